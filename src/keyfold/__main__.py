@@ -1,0 +1,3 @@
+from keyfold.cli.main import main
+
+main()

@@ -1,0 +1,132 @@
+"""Turn the files, folders, globs and pipes that users name into sources."""
+
+from __future__ import annotations
+
+import glob
+import io
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from keyfold.errors import KeyfoldError
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+STANDARD_INPUT = "-"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some text is, and what stands between its stored bytes and UTF-8."""
+
+    path: str
+    size: int | None  # Stored bytes, unless only reading to the end can tell.
+    compression: str | None = None
+    encoding: str | None = None
+    skip: int = 0  # Leading bytes of the UTF-8 text that belong to no record.
+    pipe: Pipe | None = None
+
+    @property
+    def name(self) -> str:
+        return "standard input" if self.path == STANDARD_INPUT else self.path
+
+    @property
+    def splittable(self) -> bool:
+        return bool(self.size) and not self.compression and not self.encoding
+
+    def open_stored(self, *, peek: bool = False) -> io.RawIOBase:
+        """Open the stored bytes. What is read from a pipe with `peek` can be read again."""
+        return self.pipe.open(peek) if self.pipe else io.FileIO(self.path)
+
+
+def find_sources(patterns: Iterable[str]) -> list[Source]:
+    """List what the patterns name, in their order, with each folder's files in name order."""
+    return [source for pattern in patterns for source in _expand(pattern)]
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Report a failure of the operating system as one about the named input."""
+    try:
+        yield
+    except OSError as error:
+        raise KeyfoldError(f"cannot read {name}: {error.strerror or error}") from error
+
+
+def _expand(pattern: str) -> list[Source]:
+    if pattern == STANDARD_INPUT:
+        with reading("standard input"):
+            return [Source(pattern, None, pipe=Pipe(io.FileIO(0, closefd=False)))]
+    is_glob = glob.has_magic(pattern) and not os.path.lexists(pattern)
+    paths = [pattern]
+    if is_glob:
+        matches = sorted(glob.glob(pattern, recursive=True))
+        wants_hidden = _is_hidden(pattern)
+        paths = [path for path in matches if wants_hidden or not _is_hidden(path)]
+    # A recursive glob can match both a folder and the files in it.
+    sources = list({source.path: source for path in paths for source in _walk(path)}.values())
+    if not sources:
+        raise KeyfoldError(f"no file matches {pattern}" if is_glob else f"{pattern} holds no files")
+    return sources
+
+
+def _walk(path: str) -> Iterator[Source]:
+    with reading(path):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            yield Source(path, status.st_size)
+        elif stat.S_ISDIR(status.st_mode):
+            for name in sorted(os.listdir(path)):
+                if not _is_hidden(name):
+                    yield from _walk(os.path.join(path, name))
+        else:
+            yield Source(path, None, pipe=Pipe(io.FileIO(path)))
+
+
+def _is_hidden(path: str) -> bool:
+    return os.path.basename(path).startswith(("_", "."))
+
+
+class Pipe:
+    """A stream that can be read only once, and whose start can be looked at before that."""
+
+    def __init__(self, stream: io.FileIO) -> None:
+        self.stream = stream
+        self.seen = bytearray()
+        # Linux lets a pipe hold more than 64 KB, which spares most of the context switches.
+        with suppress(ImportError, AttributeError, OSError):
+            import fcntl
+
+            fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+    def open(self, peek: bool) -> io.RawIOBase:
+        return _PipeReader(self, peek)
+
+
+class _PipeReader(io.RawIOBase):
+    def __init__(self, pipe: Pipe, peek: bool) -> None:
+        self._pipe = pipe
+        self._peek = peek
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: WriteableBuffer, /) -> int:
+        view = memoryview(buffer)
+        if again := self._pipe.seen[self._position : self._position + len(view)]:
+            count = len(again)
+            view[:count] = again
+        else:
+            count = self._pipe.stream.readinto(view)
+            if self._peek:
+                self._pipe.seen += view[:count]
+        self._position += count
+        return count

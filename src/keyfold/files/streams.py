@@ -1,0 +1,111 @@
+"""Read a source from its start as UTF-8, through any decompression and change of encoding."""
+
+import codecs
+import io
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import BinaryIO, Self
+
+from keyfold.errors import KeyfoldError
+from keyfold.files.sources import Source, reading
+
+
+@dataclass(frozen=True)
+class Compression:
+    suffix: str
+    magic: bytes  # A regular expression for the first bytes.
+    module: str  # Its `open` takes a file object.
+
+
+COMPRESSIONS = {
+    "gzip": Compression(".gz", rb"\x1f\x8b", "isal.igzip"),
+    "bzip2": Compression(".bz2", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", "bz2"),
+    "xz": Compression(".xz", rb"\xfd7zXZ\x00", "lzma"),
+    "zstd": Compression(
+        ".zst",
+        rb"\(\xb5/\xfd|[P-_]\*M\x18",
+        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+    ),
+}
+
+# What does not decode becomes invalid UTF-8, so that it is an error only where it is used.
+codecs.register_error("keyfold.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+def detect_compression(source: Source) -> str | None:
+    """Name the compression that a source's first bytes announce."""
+    with reading(source.name), io.BufferedReader(source.open_stored(peek=True), 16) as stored:
+        start = stored.read(10)
+    return next((name for name, kind in COMPRESSIONS.items() if re.match(kind.magic, start)), None)
+
+
+class Stream:
+    """The text of a source, from its first byte."""
+
+    def __init__(self, source: Source, *, peek: bool = False) -> None:
+        self._source = source
+        with reading(source.name):
+            self._stored = source.open_stored(peek=peek)
+        stream: BinaryIO = io.BufferedReader(self._stored)
+        if source.compression:
+            stream = import_module(COMPRESSIONS[source.compression].module).open(stream)
+        self._readinto: Callable[[memoryview], int] = (
+            _Transcoder(stream, source.encoding) if source.encoding else stream
+        ).readinto  # type: ignore[union-attr]
+
+    @property
+    def stored_position(self) -> int:
+        return self._stored.tell()
+
+    def fill(self, view: memoryview) -> int:
+        """Read until the view is full or the text ends, and return the number of bytes."""
+        filled = 0
+        with reading(self._source.name):
+            while filled < len(view) and (count := self._read_some(view[filled:])):
+                filled += count
+            if filled < len(view) and self.stored_position < (self._source.size or 0):
+                raise OSError("it shrank while it was read, or has stray bytes at its end")
+        return filled
+
+    def read(self, size: int) -> bytes:
+        view = memoryview(bytearray(size))
+        return bytes(view[: self.fill(view)])
+
+    def close(self) -> None:
+        self._stored.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read_some(self, view: memoryview) -> int:
+        try:
+            return self._readinto(view)
+        except UnicodeError as error:
+            name, encoding = self._source.name, self._source.encoding
+            raise KeyfoldError(f"{name} is not {encoding} text: {error}") from error
+        except Exception as error:  # Each decompressor has error classes of its own.
+            if not self._source.compression:
+                raise
+            raise KeyfoldError(
+                f"{self._source.name} is a truncated or corrupt {self._source.compression} file:"
+                f" {error}"
+            ) from error
+
+
+class _Transcoder:
+    def __init__(self, stream: BinaryIO, encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding, "keyfold.invalid", newline="")
+        self._pending = memoryview(b"")
+
+    def readinto(self, view: memoryview) -> int:
+        if not self._pending:
+            self._pending = memoryview(self._text.read(len(view)).encode(errors="surrogatepass"))
+        count = min(len(view), len(self._pending))
+        view[:count], self._pending = self._pending[:count], self._pending[count:]
+        return count

@@ -1,0 +1,1 @@
+"""Plans: plain data that says what a job computes, for any engine to run."""
