@@ -1,0 +1,85 @@
+"""Every job that is measured. A new shape is a line here, and perhaps a dataset."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from benchmarks import datasets as d
+from benchmarks.job import Job, count, stats, top, words
+
+
+class Suite(NamedTuple):
+    sizes: tuple[str, ...]
+    jobs: tuple[Job, ...]
+
+
+_USUAL = "max min mean"
+
+TEMPS = stats("temps", d.TEMPS, agg=_USUAL)
+STATIONS = stats("stations", d.STATIONS, agg=_USUAL)
+TOP = top("top", d.WEATHER, by="1:month", n=2)
+WORDS = words("words", d.WORDS)
+CLICKS = stats("clicks", d.CLICKS, agg="mean")
+ELEVEN_LINES = replace(TOP, name="eleven-lines", data=d.ELEVEN_LINES)
+
+_KEY_COUNTS = {"1-key": 1, "50k-keys": 50_000, "1m-keys": 10**6} | {
+    f"{millions}m-keys": millions * 10**6 for millions in (10, 20)
+}
+
+_SHAPES = (
+    # Layouts
+    stats("wide-csv", d.WIDE, by="station", value="temp", agg=_USUAL),
+    stats("quoted-line-breaks", d.NOTES, by="station", value="temp", agg=_USUAL),
+    stats("fixed-width", d.FIXED_WIDTH, by=":16-19", value=":62-64", agg="max"),
+    stats("several-keys", d.SALES, by="region shop channel", value="units", agg="sum"),
+    stats("several-values", d.SALES, by="region channel", value="units margin cents", agg=_USUAL),
+    # Keys
+    stats("long-keys", d.LONG_KEYS, agg="mean"),
+    stats("unicode-keys", d.UNICODE_KEYS, agg=_USUAL),
+    stats("sorted-keys", d.SORTED_KEYS, agg="mean"),
+    stats("skewed-keys", d.SKEWED_KEYS, agg="mean"),
+    stats("by-day", d.WEATHER, by="1:day", agg=_USUAL),
+    stats("no-keys", d.STATIONS, all=True, value="2", agg=_USUAL),
+    *(
+        stats(name, d.numbered_keys(name, keys), agg="mean", text_keys=keys >= 10**7)
+        for name, keys in _KEY_COUNTS.items()
+    ),
+    # Values
+    stats("full-precision", d.FULL_PRECISION, agg=_USUAL),
+    stats("decimal-commas", d.DECIMAL_COMMAS, agg=_USUAL),
+    stats("missing-values", d.GAPS, agg="max min mean count"),
+    # Aggregates
+    stats("sum", d.STATIONS, agg="sum count"),
+    stats("stdev", d.STATIONS, agg="stdev"),
+    stats("median", d.STATIONS, agg="median"),
+    stats("median-full-precision", d.FULL_PRECISION, agg="median"),
+    stats("percentiles", d.REQUESTS, by="time:year", value="bytes", agg="p50 p90 p99"),
+    stats("distinct", d.REQUESTS, by="status", value="client", agg="distinct"),
+    # Filters
+    stats("where-rare", d.REQUESTS, by="page", value="bytes", agg="sum", where="bytes>990000"),
+    count("where-equal", d.SALES, by="region", where="channel=web"),
+    count("where-regex", d.REQUESTS, by="status", where="page~^/docs/[a-f].*s$"),
+    # top
+    top("top-1000", d.FULL_PRECISION, n=1000),
+    top("top-many-keys", d.CLICKS, n=3),
+    top("top-smallest", d.STATIONS, n=5, smallest=True),
+    top("top-distinct", d.WEATHER, by="1:month", n=5, distinct=True),
+    top("top-rows", d.FULL_PRECISION, n=3, rows=True),
+    # count
+    count("count", d.REQUESTS, by="client"),
+    count("count-lines", d.LINES),
+    # words
+    words("unicode-words", d.UNICODE_WORDS),
+    words("words-lower", d.SENTENCES, lower=True),
+    words("words-letters", d.SENTENCES, lower=True, letters=True),
+    words("one-long-line", d.ONE_LINE),
+    # Containers
+    stats("gzip", d.GZIP, agg=_USUAL),
+    stats("zstd", d.ZSTD, agg=_USUAL),
+    stats("stdin", d.STATIONS, agg=_USUAL, piped=True),
+    stats("small-files", d.SMALL_FILES, agg=_USUAL),
+)
+
+SUITES = {
+    "main": Suite(("2GB",), (TEMPS, STATIONS, TOP, WORDS, CLICKS, ELEVEN_LINES)),
+    "shapes": Suite(("10KB", "20MB", "1GB"), _SHAPES),
+}
