@@ -32,7 +32,10 @@ class Source:
 
     @property
     def name(self) -> str:
-        return "standard input" if self.path == STANDARD_INPUT else self.path
+        """The path as valid text, for messages and keys."""
+        if self.path == STANDARD_INPUT:
+            return "standard input"
+        return os.fsencode(self.path).decode(errors="replace")
 
     @property
     def splittable(self) -> bool:

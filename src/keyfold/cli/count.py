@@ -1,0 +1,25 @@
+"""`keyfold count`"""
+
+from typing import Any
+
+import click
+
+import keyfold.tables.count as library
+from keyfold.cli.table_command import all_option, by_option, run_and_print, shared_options
+
+
+@click.command()
+@by_option
+@all_option
+@shared_options
+def count(**options: Any) -> None:
+    """Count the rows of each key, most frequent first.
+
+    Without --by, it counts whole lines.
+
+    \b
+    Examples:
+      keyfold count names.txt
+      keyfold count logs/ --by status --where 'path~^/api/' --limit 10
+    """
+    run_and_print(library.count, **options)

@@ -1,0 +1,113 @@
+"""A private DuckDB database that spills to a temporary folder and stops at Ctrl-C."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from keyfold.engines.threads import running
+from keyfold.errors import KeyfoldError
+from keyfold.files.output import writing
+from keyfold.kernel.columns import Column, Numbers, Texts
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_T = TypeVar("_T")
+_LEAST_MEMORY_PER_THREAD = 75 << 20  # With less, DuckDB's sorts run out rather than spill.
+
+
+class Database:
+    def __init__(self, memory: int, threads: int) -> None:
+        self._memory = memory
+        self._threads = max(1, min(threads, memory // _LEAST_MEMORY_PER_THREAD))
+        self._lock = threading.RLock()
+        self._connection: DuckDBPyConnection | None = None
+
+    @cached_property
+    def folder(self) -> str:
+        """A place for files that last no longer than the database."""
+        with writing("a temporary folder"):
+            folder = tempfile.mkdtemp(prefix="keyfold-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        return folder
+
+    def connect(self) -> DuckDBPyConnection:
+        with self._lock:
+            if not self._connection:
+                import duckdb
+
+                self._connection = duckdb.connect(
+                    config={
+                        "memory_limit": f"{self._memory}B",
+                        "threads": self._threads,
+                        "temp_directory": self.folder,
+                        "autoinstall_known_extensions": False,
+                    }
+                )
+                self._connection.execute("SET enable_progress_bar = false")
+            return self._connection
+
+    def interrupt(self) -> None:
+        if self._connection:
+            self._connection.interrupt()
+
+    def run(self, action: Callable[[DuckDBPyConnection], _T]) -> _T:
+        results: list[_T] = []
+
+        def attempt() -> None:
+            import duckdb
+
+            try:
+                with self._lock:
+                    results.append(action(self.connect()))
+            except duckdb.OutOfMemoryException as error:
+                raise KeyfoldError(
+                    f"the job needs more than its --memory, or more room in {self.folder}"
+                ) from error
+            except duckdb.IOException as error:
+                raise KeyfoldError(f"cannot write: {str(error).splitlines()[0]}") from error
+
+        with running([attempt], self.interrupt):
+            pass
+        return results[0]
+
+    def query(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.run(lambda connection: connection.execute(sql).fetchall())
+
+    def load(self, statement: str, columns: Sequence[Column]) -> None:
+        """Run a statement that reads some columns, named c0 and so on, as the table `batch`."""
+
+        def execute(connection: DuckDBPyConnection) -> None:
+            connection.register("batch", _arrow_stream(columns))
+            connection.execute(statement)
+            connection.unregister("batch")
+
+        self.run(execute)
+
+
+def _arrow_stream(columns: Sequence[Column]) -> object:
+    import nanoarrow as arrow
+
+    def array(column: Column) -> Any:
+        if isinstance(column, Numbers):
+            if column.width <= 16:
+                kind = arrow.int64() if column.width == 8 else arrow.decimal128(38, 0)
+                return arrow.c_array_from_buffers(
+                    kind, column.count, [column.validity, column.data]
+                )
+            digits = Texts.of([str(mantissa or 0) for mantissa in column.mantissas()])
+            buffers = [column.validity, digits.offsets, digits.data]
+        else:
+            buffers = [None, column.offsets, column.data]
+        return arrow.c_array_from_buffers(arrow.large_string(), column.count, buffers)
+
+    arrays = [array(column) for column in columns]
+    schema = arrow.struct({f"c{index}": each.schema for index, each in enumerate(arrays)})
+    batch = arrow.c_array_from_buffers(schema, columns[0].count, [None], children=arrays)
+    return arrow.c_array_stream(batch).__arrow_c_stream__()

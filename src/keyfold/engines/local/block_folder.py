@@ -1,0 +1,124 @@
+"""One thread's share of a fold: the kernel takes what it can, and Python takes the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from keyfold.engines.local.chain import Ending, Link
+from keyfold.engines.local.tuner import Tuner
+from keyfold.expr.fold import Fold, PythonFolder
+from keyfold.expr.framing import Rows, Span, count_lines
+from keyfold.expr.nodes import Type
+from keyfold.files.blocks import Block, Buffer
+from keyfold.kernel.columns import Numbers, Texts
+from keyfold.plan.fold import Partial
+
+if TYPE_CHECKING:
+    from keyfold.kernel.folder import NativeFolder
+    from keyfold.kernel.kernel import Kernel
+
+_BYTES_PER_PYTHON_KEY = 1000  # In its dictionary, and again on its way into columns.
+
+
+class BlockFolder:
+    def __init__(self, budget: int, skip_bad: bool, emit: Callable[[Partial], None]) -> None:
+        self.buffer = Buffer()
+        self.native: NativeFolder | None = None
+        self._python: dict[Fold, PythonFolder] = {}
+        self._budget = budget
+        self._skip_bad = skip_bad
+        self._emit = emit
+
+    def fold(self, block: Block, tuner: Tuner, position: int, source: str) -> Link:
+        position += block.offset
+        if kernel := tuner.kernel_for(block, source):
+            scanned = self._using(kernel).fold(block, position, source)
+            complete, lines, spans = scanned.complete, scanned.lines, scanned.declined
+            data = block.tobytes() if spans else b""
+            if spans:
+                spans = self._retry(kernel, tuner, block, spans, position, source)
+        else:
+            data, framing = block.tobytes(), tuner.fold.framing
+            complete, spans = framing.complete(data), list(framing.spans(data))
+            lines = count_lines(data[:complete])
+
+        link = Link(lines, _ending(block, complete))
+        if spans:
+            folder = self._python.get(tuner.fold) or PythonFolder(tuner.fold)
+            self._python[tuner.fold] = folder
+            records = ((position + start, data[start:stop]) for start, stop in spans)
+            if bad := folder.add(records, source, stop_at_bad=not self._skip_bad):
+                link.first_bad = count_lines(data[: bad[0].position - position]), bad[0].reason
+                link.bad = [each.record for each in bad]
+            if folder.size * _BYTES_PER_PYTHON_KEY > self._budget:
+                self._flush_python()
+        return link
+
+    def cut(self, block: Block, tuner: Tuner, source: str) -> int:
+        """Find the end of the last whole record in a block that starts with one."""
+        framing = tuner.fold.framing
+        lines = Block(block.data, block.start, framing.boundary.last(block))
+        if not isinstance(framing, Rows) or block.data.find(b'"', lines.start, lines.stop) < 0:
+            return lines.stop
+        if kernel := tuner.kernel_for(lines, source):
+            return block.start + self._using(kernel).complete(lines)
+        return block.start + framing.complete(lines.tobytes())
+
+    def absorb(self, other: BlockFolder) -> None:
+        """Merge another thread's tables into this one's, where they are alike."""
+        mine, theirs = self.native, other.native
+        if mine and theirs and mine.can_absorb(theirs):
+            mine.absorb(theirs)
+
+    def flush(self) -> None:
+        if self.native:
+            self.native.flush()
+        self._flush_python()
+
+    def _using(self, kernel: Kernel) -> NativeFolder:
+        if not self.native or self.native.kernel is not kernel:
+            from keyfold.kernel.folder import NativeFolder
+
+            if self.native:
+                self.native.flush()
+            emit = self._emit
+            self.native = NativeFolder(kernel, self._budget, lambda *part: emit(Partial(*part)))
+        return self.native
+
+    def _retry(
+        self,
+        kernel: Kernel,
+        tuner: Tuner,
+        block: Block,
+        spans: list[Span],
+        position: int,
+        source: str,
+    ) -> list[Span]:
+        """Give declined records to a better kernel if there is one, and return what is left."""
+        data = block.tobytes()
+        better = tuner.better_than(kernel, [data[start:stop] for start, stop in spans], source)
+        left = spans
+        if better:
+            # The records stay in their places, and line ends stand in for all the others.
+            block.data[block.start : block.stop] = b"\n" * len(data)
+            for start, stop in spans:
+                block.data[block.start + start : block.start + stop] = data[start:stop]
+            left = self._using(better).fold(block, position, source).declined
+        tuner.leave_to_python(len(left), despite_retry=bool(better) and 2 * len(left) > len(spans))
+        return left
+
+    def _flush_python(self) -> None:
+        for fold, folder in self._python.items():
+            for index, rows in enumerate(folder.take_rows()):
+                if rows:
+                    exprs = fold.groupings[index].columns
+                    kinds = (Texts if expr.type is Type.TEXT else Numbers for expr in exprs)
+                    columns = zip(kinds, zip(*rows, strict=True), strict=True)
+                    self._emit(Partial(index, [kind.of(values) for kind, values in columns]))
+
+
+def _ending(block: Block, complete: int) -> Ending:
+    if complete < block.stop - block.start:
+        return Ending.UNCLOSED_QUOTE if block.is_last else Ending.INSIDE_QUOTES
+    return Ending.OVERLONG if block.before_overlong else Ending.CLEAN

@@ -1,0 +1,155 @@
+"""Run a fold on this machine: threads take blocks, and partial results go to the store."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from keyfold.engines.local.block_folder import BlockFolder
+from keyfold.engines.local.chain import BrokenChain, Chain
+from keyfold.engines.local.rejects import Rejects
+from keyfold.engines.local.tuner import Tuner
+from keyfold.engines.store import Store
+from keyfold.engines.threads import running
+from keyfold.errors import KeyfoldError
+from keyfold.expr.fold import Fold
+from keyfold.files import blocks
+from keyfold.files.blocks import Block, BlockReader, SequentialReader, open_split
+from keyfold.plan.fold import FoldPlan, Partial
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int
+    memory: int  # For the threads' tables. The store has its own.
+    keep_rejects: bool = False
+    on_progress: Callable[[int], object] = lambda stored_bytes: None
+
+
+@dataclass(frozen=True)
+class FoldReport:
+    rejects: list[Rejects]
+    explanation: dict[Fold, str]  # How each fold ran.
+
+
+def run_fold(plan: FoldPlan, store: Store, resources: Resources) -> FoldReport:
+    # A pipe cannot be read twice, so a job with one takes no chance of starting again.
+    in_order = any(scan.split.source.pipe for scan in plan.scans)
+    job = _Job(plan, store, resources)
+    try:
+        return job.run(in_order=in_order)
+    except BrokenChain:
+        store.clear()
+        return job.run(in_order=True)
+
+
+class _Job:
+    def __init__(self, plan: FoldPlan, store: Store, resources: Resources) -> None:
+        self._plan = plan
+        self._store = store
+        self._resources = resources
+        self._python_is_idle = threading.Event()
+        self._own = threading.local()
+        sizes: Counter[Fold] = Counter()
+        for scan in plan.scans:
+            sizes[scan.fold] += scan.split.source.size or 0
+        self._tuners = {
+            fold: Tuner(fold, size, self._python_is_idle.set) for fold, size in sizes.items()
+        }
+
+    def run(self, *, in_order: bool) -> FoldReport:
+        plan, resources = self._plan, self._resources
+        numbers = range(len(plan.scans))
+        rejects = [self._rejects(number) for number in numbers] if plan.skip_bad else []
+        self._chains = [Chain(plan.scans[n], rejects[n] if rejects else None) for n in numbers]
+        self._readers = [self._open(number, in_order) for number in numbers]
+        self._unstarted = iter(numbers)
+        self._wanted = len(plan.scans)  # Nothing after a failure matters.
+        self._stored_bytes = 0
+
+        budget = resources.memory // resources.threads
+        folders = [BlockFolder(budget, plan.skip_bad, self._emit) for _ in range(resources.threads)]
+        try:
+            with running([partial(self._work, folder) for folder in folders], self._cancel):
+                # DuckDB takes as long to load as LLVM to compile, which it does without the GIL.
+                self._python_is_idle.wait()
+                self._store.database.connect()
+        finally:
+            self._close_readers()
+        for chain in self._chains:
+            if chain.failure:
+                raise chain.failure
+        with running([partial(_finish, folders)], self._cancel):
+            pass
+        return FoldReport(rejects, {fold: str(tuner) for fold, tuner in self._tuners.items()})
+
+    def _rejects(self, number: int) -> Rejects:
+        keep = self._resources.keep_rejects
+        return Rejects(os.path.join(self._store.database.folder, f"bad{number}") if keep else None)
+
+    def _open(self, number: int, in_order: bool) -> BlockReader:
+        scan = self._plan.scans[number]
+        source, boundary = scan.split.source, scan.fold.framing.boundary
+        if source.splittable and not in_order:
+            return open_split(scan.split, boundary, blocks.BLOCK_SIZE)
+
+        def cut(block: Block) -> int:
+            folder: BlockFolder = self._own.folder
+            return folder.cut(block, self._tuners[scan.fold], source.name)
+
+        return SequentialReader(source, cut, boundary.longest, blocks.BLOCK_SIZE)
+
+    def _close_readers(self) -> None:
+        for scan, reader in zip(self._plan.scans, self._readers, strict=True):
+            if not scan.split.source.pipe:  # A thread may still be waiting on it.
+                reader.close()
+
+    def _work(self, folder: BlockFolder) -> None:
+        self._own.folder = folder
+        try:
+            for number in self._scans_to_work_on():
+                self._fold_scan(number, folder)
+        finally:
+            self._python_is_idle.set()
+
+    def _scans_to_work_on(self) -> Iterator[int]:
+        """Take files that no thread has, so that archives unpack side by side; then help out."""
+        yield from self._unstarted
+        yield from range(len(self._readers))
+
+    def _fold_scan(self, number: int, folder: BlockFolder) -> None:
+        scan, chain = self._plan.scans[number], self._chains[number]
+        tuner, position = self._tuners[scan.fold], self._plan.position(number)
+        while number < self._wanted:
+            try:
+                block = self._readers[number].read(folder.buffer)
+            except KeyfoldError as error:
+                block, chain.failure = None, chain.failure or error
+            if block:
+                chain.add(block.index, folder.fold(block, tuner, position, scan.split.source.name))
+                self._stored_bytes += block.stored
+                self._resources.on_progress(self._stored_bytes)
+            if chain.failure:
+                self._wanted = min(self._wanted, number)
+            if not block:
+                return
+
+    def _emit(self, partial: Partial) -> None:
+        self._store.add(self._plan.finish_keys(partial))
+
+    def _cancel(self) -> None:
+        self._wanted = 0
+        self._store.database.interrupt()
+
+
+def _finish(folders: list[BlockFolder]) -> None:
+    first = next((folder for folder in folders if folder.native), folders[0])
+    for other in folders:
+        if other is not first:
+            first.absorb(other)
+            other.flush()
+    first.flush()

@@ -1,0 +1,30 @@
+"""The bad rows of one scan, for a job that goes on past them."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from typing import BinaryIO
+
+from keyfold.files.output import writing
+
+
+class Rejects:
+    def __init__(self, spool: str | None) -> None:
+        """The rows are kept only if there is a path to keep them at."""
+        self.count = 0
+        self.first: str | None = None
+        self._spool = spool
+
+    def add(self, message: str, rows: list[bytes]) -> None:
+        if self._spool:
+            with writing(self._spool), open(self._spool, "ab" if self.count else "wb") as spool:
+                spool.writelines(row + b"\n" for row in rows)
+        self.first = self.first or message
+        self.count += len(rows)
+
+    def move_to(self, target: BinaryIO) -> None:
+        if self._spool and self.count:
+            with open(self._spool, "rb") as spool:
+                shutil.copyfileobj(spool, target)
+            os.remove(self._spool)

@@ -1,0 +1,46 @@
+"""Pieces of SQL. Users' text enters a query only through `literal` and `identifier`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from keyfold.expr.numbers import MOST_DIGITS
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""').replace("\0", "\ufffd") + '"'
+
+
+def integer_type(bound: int) -> str:
+    return "BIGINT" if bound < 1 << 63 else "HUGEINT" if bound < 10**MOST_DIGITS else "BIGNUM"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """An exact number in SQL: a whole mantissa, of the narrowest type that its bound allows."""
+
+    sql: str
+    scale: int
+    bound: int
+
+    @property
+    def type(self) -> str:
+        return integer_type(self.bound)
+
+    def converted(self, scale: int, to_type: str) -> str:
+        """Give the mantissa at a finer scale. A BIGNUM can be added, but not multiplied."""
+        zeros = "0" * (scale - self.scale)
+        if to_type == "BIGNUM":
+            return f"({self.sql}::VARCHAR || '{zeros}')::BIGNUM"
+        factor = f" * 1{zeros}::{to_type}" if zeros and self.bound else ""
+        return f"({self.sql}::{to_type}{factor})"
+
+    def double(self) -> str:
+        """Give the nearest double. Dividing two that are exact rounds once, as parsing does."""
+        parsed = f"({self.sql}::VARCHAR || 'e-{self.scale}')::DOUBLE"
+        is_exact = self.bound <= 1 << 53 and self.scale <= 22
+        return f"({self.sql}::DOUBLE / 1e{self.scale})" if is_exact else parsed

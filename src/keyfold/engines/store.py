@@ -1,0 +1,123 @@
+"""The reduce side of a fold: partial results go into DuckDB, and come out merged, as SQL."""
+
+from __future__ import annotations
+
+import threading
+from dataclasses import dataclass, field
+
+from keyfold.engines.database import Database
+from keyfold.engines.sql import Quantity, integer_type
+from keyfold.expr.fold import Grouping, Merge
+from keyfold.expr.nodes import Type
+from keyfold.kernel.columns import Column, Numbers, Texts
+from keyfold.plan.fold import Partial
+
+Term = str | Quantity  # The SQL for a text, or for a number.
+
+_TYPE_OF_WIDTH = {8: "BIGINT", 16: "HUGEINT"}
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A query, and its columns in the order of `Grouping.columns`."""
+
+    sql: str
+    columns: list[Term]
+    unmerged: str  # The same keys, perhaps repeated, and cheaper to look through.
+
+
+@dataclass
+class _Table:
+    """Holds the partial results that agree in their scales and widths."""
+
+    name: str
+    scales: list[int]
+    bounds: list[int]
+    partials: list[bool] = field(default_factory=list)  # Whether each had unique keys.
+
+
+class Store:
+    def __init__(self, groupings: tuple[Grouping, ...], database: Database) -> None:
+        self.database = database
+        self.groupings = groupings
+        self._tables: list[dict[object, _Table]] = [{} for _ in groupings]
+        self._lock = threading.Lock()
+
+    def add(self, partial: Partial) -> None:
+        columns, tables = partial.columns, self._tables[partial.grouping]
+        scales = [column.scale if isinstance(column, Numbers) else 0 for column in columns]
+        types = [_stored_type(column) for column in columns]
+        select = ", ".join(f"c{index}::{kind} AS c{index}" for index, kind in enumerate(types))
+        with self._lock:
+            fresh = _Table(f"part{partial.grouping}_{len(tables)}", scales, [0] * len(columns))
+            table = tables.setdefault((*scales, *types), fresh)
+            verb = "CREATE OR REPLACE TABLE {} AS" if table is fresh else "INSERT INTO {}"
+            self.database.load(f"{verb.format(table.name)} SELECT {select} FROM batch", columns)
+            table.partials.append(partial.has_unique_keys)
+            merges = _merges(self.groupings[partial.grouping])
+            for index, (column, merge) in enumerate(zip(columns, merges, strict=True)):
+                if isinstance(column, Numbers) and merge is Merge.SUM:
+                    repeats = 1 if partial.has_unique_keys else column.count
+                    table.bounds[index] += column.bound * repeats
+                elif isinstance(column, Numbers):
+                    table.bounds[index] = max(table.bounds[index], column.bound)
+
+    def clear(self) -> None:
+        for tables in self._tables:
+            for table in tables.values():
+                self.database.query(f"DROP TABLE {table.name}")
+            tables.clear()
+
+    def merged(self, index: int) -> Relation:
+        """Give a row for each key; or for a top, each candidate, which the caller has to rank."""
+        grouping = self.groupings[index]
+        if not self._tables[index]:
+            kinds = (Texts if expr.type is Type.TEXT else Numbers for expr in grouping.columns)
+            self.add(Partial(index, [kind.of([]) for kind in kinds], has_unique_keys=False))
+        tables, merges = list(self._tables[index].values()), _merges(grouping)
+        columns = [
+            f"c{place}" if expr.type is Type.TEXT else _common(tables, place, merges[place])
+            for place, expr in enumerate(grouping.columns)
+        ]
+        union = " UNION ALL ".join(_aligned(table, columns) for table in tables)
+        if grouping.top or [unique for table in tables for unique in table.partials] == [True]:
+            return Relation(union, columns, union)
+        select = ", ".join(
+            f"{_aggregate(merge, column)} AS {column.sql}"
+            if merge and isinstance(column, Quantity)
+            else f"c{place}"
+            for place, (column, merge) in enumerate(zip(columns, merges, strict=True))
+        )
+        return Relation(f"SELECT {select} FROM ({union}) GROUP BY ALL", columns, union)
+
+
+def _merges(grouping: Grouping) -> list[Merge | None]:
+    others = len(grouping.columns) - len(grouping.slots)
+    return [*[None] * others, *(slot.merge for slot in grouping.slots)]
+
+
+def _aggregate(merge: Merge, column: Quantity) -> str:
+    merged = f"{merge.value}({column.sql})::{column.type}"
+    return f"coalesce({merged}, 0)" if merge is Merge.SUM else merged
+
+
+def _stored_type(column: Column) -> str:
+    return _TYPE_OF_WIDTH.get(column.width, "BIGNUM") if isinstance(column, Numbers) else "VARCHAR"
+
+
+def _common(tables: list[_Table], place: int, merge: Merge | None) -> Quantity:
+    scale = max(table.scales[place] for table in tables)
+    bounds = [table.bounds[place] * 10 ** (scale - table.scales[place]) for table in tables]
+    return Quantity(f"c{place}", scale, sum(bounds) if merge is Merge.SUM else max(bounds))
+
+
+def _aligned(table: _Table, columns: list[Term]) -> str:
+    def convert(place: int, column: Term) -> str:
+        if isinstance(column, str):
+            return column
+        own = Quantity(column.sql, table.scales[place], table.bounds[place])
+        return f"{own.converted(column.scale, integer_type(column.bound))} AS {column.sql}"
+
+    return (
+        f"SELECT {', '.join(convert(*column) for column in enumerate(columns))} FROM {table.name}"
+    )

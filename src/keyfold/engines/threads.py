@@ -1,0 +1,41 @@
+"""Work on other threads, so that the main one is always free to notice Ctrl-C."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+_PATIENCE = 0.4  # Seconds. A thread that waits on a silent pipe cannot be stopped, only left.
+
+
+@contextmanager
+def running(tasks: Iterable[Callable[[], object]], cancel: Callable[[], object]) -> Iterator[None]:
+    """Run each task on a thread, and wait for them at the block's end. One failure cancels all."""
+    failures: list[BaseException] = []
+    unfinished = set(tasks)
+    changed = threading.Condition()
+
+    def attempt(task: Callable[[], object]) -> None:
+        try:
+            task()
+        except BaseException as error:
+            failures.append(error)
+        with changed:
+            unfinished.remove(task)
+            changed.notify()
+
+    try:
+        for task in list(unfinished):
+            threading.Thread(target=attempt, args=[task], daemon=True).start()
+        yield
+        with changed:
+            while unfinished and not failures:
+                changed.wait(0.1)  # On Windows, only a wait with a limit hears Ctrl-C.
+        if failures:
+            raise failures[0]
+    except BaseException:
+        cancel()
+        with changed:
+            changed.wait_for(lambda: not unfinished, _PATIENCE)
+        raise

@@ -1,0 +1,1 @@
+"""Typed expressions, and what each operation means in plain Python."""

@@ -1,0 +1,158 @@
+"""Exact numbers, read from the ways in which people write them."""
+
+from __future__ import annotations
+
+import decimal
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from keyfold.expr.cells import decoded, quoted
+from keyfold.expr.nodes import BadRecord, Type, operation
+from keyfold.expr.relations import RELATIONS
+
+Number = int | Decimal
+
+MOST_DIGITS = 38
+EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
+
+_MISSING = re.compile(r"(?i)\s*(#?n/?a|[-+]?nan|null|\\N|[-‐-―−]+|\*+|)\s*")
+_CURRENCY = r"[A-Z]{0,3}[$¢-¥֏؋৳฿₠-⃀﹩＄￠￡￥￦]|[A-Z]{3}(?=\s)"
+_UNIT = r"(?:[^\W\d_]|[°%‰$¢-¥฿₠-⃀℃℉])(?:[^\d()\-−]{0,15}[^\d\s()\-−])?(?:(?<=m)[23])?"
+_LARGEST_EXPONENT, _MOST_DECIMALS = 308, 400  # What a double can show, and a little more.
+
+
+def is_missing(text: str, also: frozenset[str] = frozenset()) -> bool:
+    return text.strip() in also or bool(_MISSING.fullmatch(text))
+
+
+class Written(NamedTuple):
+    """A number taken apart: `before`, digits, perhaps an exponent, and `after` make up its text."""
+
+    before: str
+    whole: str
+    mark: str  # Between thousands.
+    fraction: str | None
+    exponent: str | None
+    after: str
+    negative: bool
+    unit: str
+
+    @property
+    def value(self) -> Decimal:
+        whole = self.whole.replace(self.mark, "")
+        return Decimal(f"{'-' * self.negative}0{whole}.{self.fraction or ''}e{self.exponent or 0}")
+
+
+@cache
+def _grammar(point: str, grouped: bool) -> re.Pattern[str]:
+    marks = " \u00a0\u202f\u2009'’" + ({".": ",", ",": "."}[point] if grouped else "")
+    thousands = rf"[1-9][0-9]{{0,2}}(?P<mark>[{marks}])(?:[0-9]{{2,3}}(?P=mark))*[0-9]{{3}}"
+    return re.compile(
+        rf"(?P<before>\s*(?:(?P<open>\()\s*)?(?:(?P<sign>[-+−])\s*)?"
+        rf"(?:(?P<currency>{_CURRENCY})\s*(?P<late_sign>[-+−])?)?)"
+        rf"(?=[{point}]?[0-9])(?P<whole>{thousands}|[0-9]*)(?:[{point}](?P<fraction>[0-9]*))?"
+        rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
+        rf"(?P<after>(?P<minus>-)?(?:\s*(?P<unit>{_UNIT}))?(?P<late_minus>-)?(?(open)\s*\))\s*)"
+    )
+
+
+def take_apart(text: str, point: str = ".", grouped: bool = True) -> Written | None:
+    if not (found := _grammar(point, grouped).fullmatch(text)):
+        return None
+    signs = [
+        sign for sign in found.group("open", "sign", "late_sign", "minus", "late_minus") if sign
+    ]
+    if len(signs) > 1:
+        return None
+    before, whole, mark, fraction, exponent, after, currency, unit = found.group(
+        "before", "whole", "mark", "fraction", "exponent", "after", "currency", "unit"
+    )
+    negative = bool(signs) and signs != ["+"]
+    unit = (currency or "") + "".join((unit or "").split())
+    return Written(before, whole, mark or "", fraction, exponent, after, negative, unit)
+
+
+@dataclass(frozen=True)
+class NumberSpelling:
+    point: str = "."
+    grouped: bool = False  # Whether the other of dot and comma is known to mark thousands.
+    unit: str = ""
+    missing: frozenset[str] = frozenset()
+
+    @cached_property
+    def missing_values(self) -> frozenset[Decimal]:
+        written = (self.take_apart(text) or take_apart(text) for text in self.missing)
+        return frozenset(number.value for number in written if number)
+
+    def take_apart(self, text: str) -> Written | None:
+        return take_apart(text, self.point, self.grouped)
+
+    def __repr__(self) -> str:
+        return f"like {'1,5' if self.point == ',' else '1.5'}{self.unit}"
+
+
+@operation(Type.TEXT, gives=Type.NUMBER)
+def number(text: str, spelling: NumberSpelling) -> Number | None:
+    if text in spelling.missing:
+        return None
+    if len(text) < MOST_DIGITS and text.isascii() and text.isdigit() and not spelling.unit:
+        return None if int(text) in spelling.missing_values else int(text)
+    written = spelling.take_apart(text)
+    if not written:
+        if is_missing(text, spelling.missing):
+            return None
+        raise BadRecord(_why_no_number(text, spelling))
+    value = written.value
+    if value in spelling.missing_values:
+        return None
+    if written.unit != spelling.unit:
+        own, usual = (f"the unit {u!r}" if u else "no unit" for u in (written.unit, spelling.unit))
+        raise BadRecord(f"{quoted(text)} has {own}, but earlier values have {usual}")
+    if not value:
+        return 0
+    if value.adjusted() >= MOST_DIGITS and not written.exponent:
+        raise BadRecord(f"{quoted(text)} has more than {MOST_DIGITS} digits")
+    if abs(value.adjusted()) > _LARGEST_EXPONENT + 16 * (value.adjusted() < 0):
+        raise BadRecord(f"{quoted(text)} is out of range")
+    if len(written.fraction or "") > _MOST_DECIMALS:
+        raise BadRecord(f"{quoted(text)} has more than {_MOST_DECIMALS} decimals")
+    return value
+
+
+def _why_no_number(text: str, spelling: NumberSpelling) -> str:
+    decoded.meaning(text)
+    for point in ".,":
+        if take_apart(text, point):
+            return (
+                f"{quoted(text)} is not written like the numbers before it;"
+                f" if {point!r} is the decimal mark (now {spelling.point!r}), add --decimal {point}"
+            )
+    return f"{quoted(text)} is not a number; if it stands for no value, name it with --missing"
+
+
+@operation(Type.NUMBER, gives=Type.NUMBER)
+def presence(value: Number | None) -> int:
+    return int(value is not None)
+
+
+@operation(Type.TEXT, gives=Type.NUMBER)
+def text_presence(text: str, missing: frozenset[str]) -> int:
+    return int(not is_missing(text, missing))
+
+
+@operation(Type.NUMBER, gives=Type.NUMBER)
+def negated(value: Number | None) -> Number | None:
+    return None if value is None else EXACT.minus(value)
+
+
+@operation(Type.NUMBER, gives=Type.NUMBER)
+def squared(value: Number | None) -> Number | None:
+    return None if value is None else EXACT.multiply(value, value)
+
+
+@operation(Type.NUMBER, gives=Type.BOOL)
+def number_is(value: Number | None, relation: str, other: Number) -> bool:
+    return relation == "!=" if value is None else RELATIONS[relation](value, other)

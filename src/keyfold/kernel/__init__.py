@@ -1,0 +1,1 @@
+"""From expressions to machine code, built for one job and one processor."""

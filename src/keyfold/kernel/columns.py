@@ -1,0 +1,98 @@
+"""Partial results: columns of texts and of exact numbers, laid out as Arrow lays them out."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import accumulate, pairwise
+
+from keyfold.expr.numbers import EXACT, MOST_DIGITS, Number
+
+
+def width_for(bound: int) -> int:
+    """Give the bytes for whole numbers up to a bound. Only 8 and 16 are types of Arrow."""
+    if bound < 10**MOST_DIGITS:
+        return 8 if bound < 1 << 63 else 16
+    return max(24, bound.bit_length() // 8 + 1)
+
+
+@dataclass(frozen=True)
+class Texts:
+    count: int
+    data: memoryview
+    offsets: memoryview
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Texts:
+        encoded = [text.encode() for text in texts]
+        offsets = array("q", accumulate(map(len, encoded), initial=0))
+        return cls(len(texts), memoryview(b"".join(encoded)), memoryview(offsets).cast("B"))
+
+    def joined(self) -> str:
+        return str(self.data[: self.offsets.cast("q")[self.count]], "utf-8")
+
+    def tolist(self) -> list[str]:
+        joined, spans = self.joined(), pairwise(self.offsets.cast("q").tolist())
+        if joined.isascii():
+            return [joined[start:stop] for start, stop in spans]
+        data = bytes(self.data)
+        return [data[start:stop].decode() for start, stop in spans]
+
+    def take(self, rows: Sequence[int]) -> Texts:
+        texts = self.tolist()
+        return Texts.of([texts[row] for row in rows])
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Each number is its mantissa divided by ten to the `scale`."""
+
+    count: int
+    data: memoryview
+    validity: memoryview
+    width: int
+    scale: int
+    bound: int  # No mantissa is further from zero.
+
+    @classmethod
+    def of(cls, numbers: Sequence[Number | None]) -> Numbers:
+        decimals = (number for number in numbers if isinstance(number, Decimal))
+        scale = max([0, *(-int(number.as_tuple().exponent) for number in decimals)])
+        mantissas = [None if n is None else int(EXACT.scaleb(n, scale)) for n in numbers]
+        return cls._of_mantissas(mantissas, scale)
+
+    @classmethod
+    def _of_mantissas(cls, mantissas: Sequence[int | None], scale: int) -> Numbers:
+        values = [mantissa or 0 for mantissa in mantissas]
+        bound = max(map(abs, values), default=0)
+        width = width_for(bound)
+        data = b"".join([value.to_bytes(width, "little", signed=True) for value in values])
+        flags = int("0" + "".join(["01"[m is not None] for m in reversed(mantissas)]), 2)
+        validity = flags.to_bytes(len(values) // 8 + 1, "little")
+        return cls(len(values), memoryview(data), memoryview(validity), width, scale, bound)
+
+    def mantissas(self) -> list[int | None]:
+        data, width = self.data[: self.count * self.width], self.width
+        if width == 8:
+            values = data.cast("q").tolist()
+        else:
+            starts = range(0, len(data), width)
+            values = [int.from_bytes(data[n : n + width], "little", signed=True) for n in starts]
+        flags = f"{int.from_bytes(self.validity, 'little'):0{self.count}b}"
+        return [
+            v if flag == "1" else None for v, flag in zip(values, reversed(flags), strict=False)
+        ]
+
+    def tolist(self) -> list[Number | None]:
+        if not self.scale:
+            return list(self.mantissas())
+        return [None if m is None else EXACT.scaleb(m, -self.scale) for m in self.mantissas()]
+
+    def take(self, rows: Sequence[int]) -> Numbers:
+        mantissas = self.mantissas()
+        return Numbers._of_mantissas([mantissas[row] for row in rows], self.scale)
+
+
+Column = Texts | Numbers

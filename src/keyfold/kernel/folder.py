@@ -1,0 +1,158 @@
+"""Run a kernel on one thread: give it blocks and memory, and take its tables as columns."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from keyfold.expr.framing import Span
+from keyfold.files.blocks import PADDING, Block
+from keyfold.kernel.columns import Column
+from keyfold.kernel.frame import MOST_IN_BATCH, SCRATCH_SIZE, Frame, Request, TableHeader
+from keyfold.kernel.jit import word_function
+from keyfold.kernel.kernel import Kernel
+from keyfold.kernel.memory import HUGE_PAGE, Region, address_of
+from keyfold.kernel.pool import NO, POOL_ENTRY_SIZE, STORED_HEADER, YES
+from keyfold.kernel.storage import TableStorage
+from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
+
+Emit = Callable[[int, list[Column]], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Scanned:
+    complete: int  # Bytes of whole records. Less than the block if it ends inside quotes.
+    lines: int
+    declined: list[Span]
+
+
+class NativeFolder:
+    """Folds blocks into tables, and hands them to `emit` whenever they would pass the budget."""
+
+    def __init__(self, kernel: Kernel, budget: int, emit: Emit) -> None:
+        self.kernel = kernel
+        self._program = program = kernel.program
+        self._budget = budget
+        self._emit = emit
+        self._scan, self._cut = kernel.function("scan", 1), kernel.function("cut", 1)
+        self._frame = Frame()
+        self._regions: dict[str, Region] = {}
+        self._arena: list[Region] = []
+        self._failure: BaseException | None = None
+        self._name: str | None = None
+        self._room_for = -1
+
+        headers = (TableHeader * (len(program.tables) + 1))()
+        self._tables = [
+            TableStorage(kernel, str(index), headers[index], table.entry_size)
+            for index, table in enumerate(program.tables)
+        ]
+        self._pool = TableStorage(kernel, "_pool", headers[-1], POOL_ENTRY_SIZE)
+        self._frame.tables, self._frame.pool = map(ctypes.addressof, (headers, headers[-1]))
+        this = weakref.proxy(self)  # A cycle would hold on to the tables' memory.
+        self._callback = word_function(3)(lambda *request: this._answer(*request))
+        self._frame.callback = ctypes.cast(self._callback, ctypes.c_void_p).value
+        for name in ("starts", "ends"):
+            self._provide(name, (MOST_IN_BATCH + CHUNK + 2) * POSITION_SIZE)
+        self._provide("staging", MOST_IN_BATCH * program.item_size)
+        self._provide("scratch", SCRATCH_SIZE, PADDING)
+
+    def fold(self, block: Block, position: int, source: str) -> Scanned:
+        frame = self._frame
+        self._point_at(block)
+        frame.position = position
+        if source != self._name:
+            self._name, name = source, source.encode()
+            self._provide("name", len(name), PADDING)[: len(name)] = name
+            frame.name_size = len(name)
+        complete = self._scan(ctypes.addressof(frame))
+        if self._failure:
+            raise self._failure
+        if self._arena and self._held() > self._budget:
+            self.flush()
+        declined = self._regions["declined"].view[: frame.declined_stop - frame.declined]
+        return Scanned(complete, frame.lines, list(struct.iter_unpack("=II", declined)))
+
+    def complete(self, block: Block) -> int:
+        """Say how much of a block is whole records, as `Framing.complete` does."""
+        following = block.data[block.stop]
+        self._point_at(block)
+        complete = self._cut(ctypes.addressof(self._frame))
+        block.data[block.stop] = following
+        return min(complete, block.stop - block.start)
+
+    def can_absorb(self, other: NativeFolder) -> bool:
+        # Keys in the pool, and heaps, mean nothing in another folder's tables.
+        has_room = self._held() + other._held() <= self._budget
+        return other.kernel is self.kernel and not other._arena and not self._arena and has_room
+
+    def absorb(self, other: NativeFolder) -> None:
+        for table, other_table in zip(self._tables, other._tables, strict=True):
+            table.absorb(other_table)
+
+    def flush(self) -> None:
+        """Emit each table that has entries, and start afresh."""
+        for index, table in enumerate(self._tables):
+            if table.count:
+                export = self.kernel.function(f"export{index}", 4)
+                with table.emptied() as (start, stop):
+                    columns = self._program.exporters[index].run(export, start, stop)
+                self._emit(index, columns)
+        self._pool.clear()
+        self._arena.clear()
+        self._frame.arena = self._frame.arena_stop = 0
+
+    def _point_at(self, block: Block) -> None:
+        size = block.stop - block.start
+        if block.start < PADDING or block.stop + PADDING > len(block.data) or size >> 31:
+            raise ValueError("a block needs padding on both sides, and less than 2 GiB")
+        if size > self._room_for:
+            self._room_for = size + size // 8
+            for name in ("marks", "suspects", "declined"):
+                self._provide(name, (self._room_for + CHUNK + 4) * POSITION_SIZE)
+        self._frame.data, self._frame.size = address_of(block.data) + block.start, size
+
+    def _provide(self, name: str, size: int, padding: int = 0) -> memoryview:
+        region = self._regions[name] = Region(size + 2 * padding, dense=False)
+        setattr(self._frame, name, region.address + padding)
+        return region.view[padding:]
+
+    def _held(self) -> int:
+        return sum(part.size for part in (*self._tables, self._pool, *self._arena))
+
+    def _answer(self, request: int, first: int, second: int) -> int:
+        """An exception cannot pass through the kernel, so it waits until the block is done."""
+        if self._failure:
+            return 0
+        try:
+            match request:
+                case Request.TABLE_ROOM:
+                    self._make_room(self._tables[first], second)
+                case Request.POOL_ROOM:
+                    self._pool.make_room(second)
+                case Request.ARENA:
+                    self._extend_arena(first)
+                case Request.VERDICT:
+                    size = ctypes.c_int64.from_address(second).value
+                    text = ctypes.string_at(second + STORED_HEADER, size).decode()
+                    return YES if self._program.questions[first](text) else NO
+        except BaseException as error:
+            self._failure = error
+            return 0
+        return 1
+
+    def _make_room(self, table: TableStorage, count: int) -> None:
+        # Between batches nothing points into the tables. To grow, one needs twice its size more.
+        if table.count and self._held() + 2 * table.size > self._budget:
+            self.flush()
+        for each in self._tables:
+            each.make_room(count)
+
+    def _extend_arena(self, size: int) -> None:
+        region = Region(max(size + 2 * PADDING, HUGE_PAGE))
+        self._arena.append(region)
+        self._frame.arena = region.address + PADDING
+        self._frame.arena_stop = region.address + region.size - PADDING

@@ -1,0 +1,128 @@
+"""Native forms of the operations on rows and on the text of cells."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from keyfold.expr import cells as meaning
+from keyfold.expr.cells import Shape
+from keyfold.expr.framing import BLANKS, Rows
+from keyfold.kernel.lowering import Record, lowers
+from keyfold.kernel.pool import ask
+from keyfold.kernel.staged import Value
+from keyfold.kernel.text import Text, TextVariable
+from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
+
+_QUOTE = ord('"')
+# Composing turns three other characters into ASCII, such as the Kelvin sign into K.
+_ONLY_ONE_SPELLING = re.compile(rf"[^K;`\x80-\U0010ffff]{{0,{CHUNK}}}")
+_PLAIN_PATTERN = re.compile(r"\^?(?:[\w /:,=@%-]|\\[^\w\x80-\U0010ffff]){1,32}", re.ASCII)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    record: Record
+    row: Text
+    rows: Rows
+
+    def mark(self, index: int) -> Value:
+        """Give the address of the separator or line end after a cell."""
+        place = self.record.cut
+        return place.data + (place.marks + index * POSITION_SIZE).load(32)
+
+    def written(self, index: int) -> Text:
+        start = (
+            self.mark(index - 1) + len(self.rows.separator.encode()) if index else self.row.start
+        )
+        return Text(start, self.mark(index))
+
+
+@lowers(meaning.has_content)
+def _has_content(record: Record, row: Text, filler: str) -> Value:
+    found = record.code.variable(record.code.constant(1, 1))
+    with record.code.when(record.cut.dressed):
+        found.value = row.find_other_than(filler.encode()) < row.stop
+    return found.value
+
+
+@lowers(meaning.cells)
+def _cells(record: Record, row: Text, shape: Shape) -> Cells:
+    cells, count = Cells(record, row, shape.rows), record.cut.cell_count
+    record.require(count >= shape.least)
+    if shape.rows.separator == BLANKS and shape.least:
+        with record.code.when(record.cut.dressed):  # Trailing blanks look like one more cell.
+            last = cells.written(shape.least - 1)
+            record.require(last.find_other_than(shape.rows.blanks.encode()) < last.stop)
+    if shape.number_ends:
+        with record.code.when(count > shape.width, rarely=True):
+            for mark in map(cells.mark, shape.number_ends):
+                before, after = ((mark + side).load(8).between(*b"09") for side in (-1, 1))
+                record.require(~(before & after))
+    return cells
+
+
+@lowers(meaning.cell)
+def _cell(record: Record, cells: Cells, index: int) -> Text:
+    code, text = record.code, TextVariable(cells.written(index))
+    with code.when(record.cut.dressed):
+        text.value = bare = text.value.strip(cells.rows.blanks.encode())
+        if cells.rows.quoting:
+            with code.when(bare.starts_with(b'"')):
+                # Had anything followed the closing quote, the row would have been suspect.
+                text.value = inside = Text(bare.start + 1, bare.stop - 1)
+                with code.when(inside.find_among(b'"') < inside.stop, rarely=True):
+                    text.value = _undouble_quotes(record, inside)
+    return text.value
+
+
+def _undouble_quotes(record: Record, text: Text) -> Text:
+    code, start = record.code, record.scratch(text.size)
+    source, target = code.variable(text.start), code.variable(start)
+    with code.loop() as done:
+        byte = source.value.load(8)
+        target.value.store(byte, 8)
+        target.value += 1
+        source.value += 1 + (byte == _QUOTE).resize(64)
+        code.jump_if(source.value >= text.stop, done)
+    return Text(start, target.value)
+
+
+@lowers(meaning.characters)
+def _characters(record: Record, text: Text, start: int, stop: int) -> Text:
+    return Text(text.after_characters(start), text.after_characters(stop)).strip(b" \t")
+
+
+@lowers(meaning.decoded)
+def _decoded(record: Record, text: Text) -> Text:
+    return text  # A record with any bytes that do not decode is suspect.
+
+
+@lowers(meaning.text_is)
+def _text_is(record: Record, text: Text, relation: str, other: str, ignore_case: bool) -> Value:
+    if relation in ("=", "!=") and not ignore_case and _ONLY_ONE_SPELLING.fullmatch(other):
+        return text.equals(other.encode()) ^ (relation == "!=")
+    return ask(
+        record, text, lambda cell: meaning.text_is.meaning(cell, relation, other, ignore_case)
+    )
+
+
+@lowers(meaning.matches)
+def _matches(record: Record, text: Text, pattern: re.Pattern[str], wanted: bool) -> Value:
+    code, choices = record.code, pattern.pattern.split("|")
+    answer, answered = code.variable(code.constant(0, 1)), code.label()
+    if not pattern.flags & re.IGNORECASE and all(map(_PLAIN_PATTERN.fullmatch, choices)):
+        with code.when(text.is_ascii()):
+            found = reduce(or_, (_has_plain(text, choice) for choice in choices))
+            answer.value = found ^ (not wanted)
+            code.jump(answered)
+    answer.value = ask(record, text, lambda cell: meaning.matches.meaning(cell, pattern, wanted))
+    code.place(answered)
+    return answer.value
+
+
+def _has_plain(text: Text, pattern: str) -> Value:
+    content = re.sub(r"(?s)^\^|\\(.)", r"\1", pattern).encode()
+    return text.starts_with(content) if pattern.startswith("^") else text.contains(content)

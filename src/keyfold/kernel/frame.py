@@ -1,0 +1,61 @@
+"""The memory through which Python and one thread's kernel talk to each other."""
+
+from __future__ import annotations
+
+import ctypes
+from enum import IntEnum
+
+from keyfold.kernel.staged import Cell, Operand, Value
+
+BATCH = 256  # Records are indexed, then parsed, then combined, about this many at a time.
+MOST_IN_BATCH = BATCH + 64
+SCRATCH_SIZE = 1 << 20
+
+
+class Request(IntEnum):
+    """What the kernel calls back for. Python answers zero if it has failed."""
+
+    TABLE_ROOM = 0  # (index of a grouping, entries)
+    POOL_ROOM = 1
+    ARENA = 2  # (bytes)
+    VERDICT = 3  # (index of a question, address of a pooled text)
+
+
+def _words(names: str) -> list[tuple[str, type[ctypes.c_int64]]]:
+    return [(name, ctypes.c_int64) for name in names.split()]
+
+
+class TableHeader(ctypes.Structure):
+    """An open-addressed table. A hash, shifted right, is the index of its first choice."""
+
+    _fields_ = _words("entries stop shift room")
+
+
+class ColumnHeader(ctypes.Structure):
+    """An exported column. `extra` is the offsets of texts, or the validity bits of numbers."""
+
+    _fields_ = _words("data extra size")  # Of all texts in bytes, or of each number in bits.
+
+
+class Frame(ctypes.Structure):
+    _fields_ = [
+        *_words("data size position name name_size"),  # The block.
+        *_words("starts ends marks suspects marks_stop dressed resume"),  # The batch's index.
+        *_words("staging scratch declined declined_stop lines"),
+        *_words("arena arena_stop callback tables pool"),
+    ]
+
+
+class Staged:
+    """One of these structures as the kernel sees it: each field is a `Cell`."""
+
+    def __init__(self, structure: type[ctypes.Structure], address: Value, index: int = 0) -> None:
+        self._structure = structure
+        self.address = address + index * ctypes.sizeof(structure)
+
+    def __getattr__(self, name: str) -> Cell:
+        return Cell(self.address + getattr(self._structure, name).offset)
+
+
+def call_back(frame: Staged, request: Request, first: Operand = 0, second: Operand = 0) -> Value:
+    return frame.address.code.call_address(frame.callback.value, int(request), first, second)

@@ -1,0 +1,39 @@
+"""A fold compiled for the records in a sample. Threads share it, each with a folder of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from string import ascii_letters, digits
+
+from keyfold.expr.fold import Fold
+from keyfold.kernel.jit import MachineCode, Processor, host
+from keyfold.kernel.lowering import Sample
+from keyfold.kernel.scan import Program
+
+_SAMPLE_SIZE = 300
+_OUTLINE = bytes.maketrans(
+    (digits + ascii_letters).encode(), b"0" * len(digits) + b"a" * len(ascii_letters)
+)
+
+
+def varied(records: Iterable[bytes]) -> list[bytes]:
+    """Choose a sample in which no two records look alike, from all along the records."""
+    unlike = list({record.translate(_OUTLINE): record for record in records}.values())
+    return unlike[:: len(unlike) // _SAMPLE_SIZE + 1]
+
+
+class Kernel:
+    def __init__(
+        self, fold: Fold, records: Sequence[bytes], source: str, processor: Processor | None = None
+    ) -> None:
+        self._processor = processor or host()
+        self.program = Program(fold, Sample(records, source), self._processor.enabled)
+        self._code: MachineCode | None = None
+
+    def compile(self) -> None:
+        self._code = self._code or MachineCode(self.program.source, self._processor)
+
+    def function(self, name: str, arity: int) -> Callable[..., int]:
+        self.compile()
+        assert self._code
+        return self._code.function(name, arity)

@@ -1,0 +1,58 @@
+"""Keys as a fixed number of words, of which the first is never zero."""
+
+from __future__ import annotations
+
+from keyfold.kernel.exact import Exact, lowest
+from keyfold.kernel.lowering import Record
+from keyfold.kernel.pool import intern, stored_text
+from keyfold.kernel.staged import WORD, Value
+from keyfold.kernel.text import Text, TextVariable
+from keyfold.kernel.vectors import CHUNK, Bytes, register_size
+
+_POOLED = 0xFE  # UTF-8 has neither this byte nor the 0xFF that pads short keys.
+
+
+class TextKey:
+    """A short text is its own key. A long one is in the pool, and its address is the key."""
+
+    def __init__(self, record: Record, text: Text) -> None:
+        sizes = sorted(len(cell.encode(errors="replace")) for cell in text.sample) or [0]
+        usual = sizes[len(sizes) * 49 // 50]
+        self.size = max(WORD, min(CHUNK, -(-usual // WORD) * WORD))
+        code, count = record.code, self.size // WORD
+        words, done = [code.variable(0) for _ in range(count)], code.label()
+        with code.when(text.size > self.size, rarely=True):
+            words[0].value = intern(record, text) << 8 | _POOLED
+            code.jump(done)
+        for index, word in enumerate(words):
+            word.value = text.padded_word(index)
+        code.place(done)
+        self.words = [word.value for word in words]
+
+    def read(self, address: Value) -> Text:
+        padding = Bytes(address, register_size(self.size)).among([0xFF])
+        text = TextVariable(Text(address, address + padding.trailing_zeros().min(self.size)))
+        with address.code.when(address.load(8) == _POOLED):
+            text.value = stored_text(address.load() >> 8)
+        return text.value
+
+
+class NumberKey:
+    """The mantissa with its top bit flipped, highest word first. All ones stand for missing."""
+
+    def __init__(self, number: Exact) -> None:
+        self._number = number
+        self._bits = number.mantissa.bits
+        self.size = self._bits // 8
+        flipped = number.or_else(~lowest(self._bits)) ^ lowest(self._bits)
+        self.words = [(flipped >> shift).resize(64) for shift in range(self._bits - 64, -1, -64)]
+
+    def read(self, address: Value) -> Exact:
+        flipped = address.load().resize(self._bits)
+        for offset in range(WORD, self.size, WORD):
+            flipped = flipped << 64 | (address + offset).load().resize(self._bits)
+        return self._number.holding(flipped ^ lowest(self._bits), flipped != -1)
+
+
+def make_key(record: Record, value: Text | Exact) -> TextKey | NumberKey:
+    return TextKey(record, value) if isinstance(value, Text) else NumberKey(value)

@@ -1,0 +1,111 @@
+"""From expressions to staged values: the kernel's counterpart of `expr.evaluate`.
+
+A native form is written for what a sample of the records holds, and guards every assumption that
+it takes from there. So the sample decides how fast a kernel is, never what it computes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from keyfold.expr.framing import decode
+from keyfold.expr.nodes import POSITION, RECORD, SOURCE_NAME, BadRecord, Expr, Operation
+from keyfold.kernel.frame import SCRATCH_SIZE, Staged
+from keyfold.kernel.staged import Code, Operand, Unsupported, Value, Variable
+from keyfold.kernel.text import Text
+
+Question = Callable[[str], bool]
+_Form = TypeVar("_Form", bound=Callable[..., Any])
+_FAILED = object()
+
+NATIVE_FORMS: dict[Operation, Callable[..., Any]] = {}
+
+
+def lowers(operation: Operation) -> Callable[[_Form], _Form]:
+    """Register a native form. It takes a `Record`, and then the arguments of the meaning."""
+
+    def register(form: _Form) -> _Form:
+        NATIVE_FORMS[operation] = form
+        return form
+
+    return register
+
+
+class Sample:
+    """The values that expressions take in some records."""
+
+    def __init__(self, records: Sequence[bytes], source: str) -> None:
+        self.records = records
+        self._values: dict[Expr, list[Any]] = {
+            RECORD: [decode(record) for record in records],
+            POSITION: list(range(len(records))),
+            SOURCE_NAME: [source] * len(records),
+        }
+
+    def of(self, expr: Expr) -> list[Any]:
+        return [value for value in self._all(expr) if value is not _FAILED]
+
+    def _all(self, expr: Expr) -> list[Any]:
+        if expr not in self._values:
+            inputs = zip(self.records, *map(self._all, expr.inputs), strict=True)
+            self._values[expr] = [self._attempt(expr, values) for _, *values in inputs]
+        return self._values[expr]
+
+    @staticmethod
+    def _attempt(expr: Expr, inputs: list[Any]) -> Any:
+        if any(value is _FAILED for value in inputs):
+            return _FAILED
+        try:
+            return expr.operation.meaning(*inputs, *expr.settings)
+        except BadRecord:
+            return _FAILED
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """What the index knows of a record."""
+
+    data: Value  # The address that positions count from.
+    dressed: Value  # Whether it may have quotes, blanks around cells, or no content.
+    marks: Value  # The address of the positions at which its cells end.
+    cell_count: Value
+
+
+class Record:
+    """The record in hand, while the code for it is written."""
+
+    def __init__(self, frame: Staged, cut: Cut, sample: Sample, scratch: Variable) -> None:
+        self.frame = frame
+        self.cut = cut
+        self.code: Code = frame.address.code
+        self.declined = self.code.label()
+        self.questions: list[Question] = []  # What the kernel asks of Python, once for each text.
+        self._sample = sample
+        self._scratch = scratch
+        self._values: dict[Expr, Any] = {}
+
+    def bind(self, expr: Expr, value: Any) -> None:
+        if isinstance(value, Text):
+            value = replace(value, sample=self._sample.of(expr))
+        self._values[expr] = value
+
+    def lower(self, expr: Expr) -> Any:
+        if expr not in self._values:
+            if expr.operation not in NATIVE_FORMS:
+                raise Unsupported(f"{expr.operation.name} has no native form")
+            inputs = map(self.lower, expr.inputs)
+            self.bind(expr, NATIVE_FORMS[expr.operation](self, *inputs, *expr.settings))
+        return self._values[expr]
+
+    def require(self, condition: Value) -> None:
+        """Decline the record, which has changed nothing yet, unless a condition holds."""
+        self.code.jump_if(~condition, self.declined, likely=False)
+
+    def scratch(self, size: Operand) -> Value:
+        """Take room for a text that lasts until the batch is combined."""
+        start = self._scratch.value
+        self.require(start + size <= self.frame.scratch.value + SCRATCH_SIZE)
+        self._scratch.value = start + size
+        return start

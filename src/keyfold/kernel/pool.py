@@ -1,0 +1,115 @@
+"""Texts that outlive their block. The pool holds each once, so its address can stand for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from keyfold.kernel.frame import Frame, Request, Staged, TableHeader, call_back
+from keyfold.kernel.hashing import Entries, hash_text, hash_words
+from keyfold.kernel.lowering import Question, Record
+from keyfold.kernel.staged import WORD, Cell, Code, Operand, Unsupported, Value
+from keyfold.kernel.text import Text
+
+STORED_HEADER = 2 * WORD  # A stored text's size, and a word for its keeper; then its bytes.
+POOL_ENTRY_SIZE = 2 * WORD  # A hash that is never zero, and the address of a stored text.
+NO, YES = 1, 2  # Each question has two bits of a pooled text's spare word.
+
+
+def stored_text(stored: Value) -> Text:
+    start = stored + STORED_HEADER
+    return Text(start, start + stored.load())
+
+
+def spare_word(stored: Value) -> Cell:
+    return Cell(stored + WORD)
+
+
+def write_stored(stored: Value, text: Text) -> None:
+    stored.store(text.size)
+    (stored + STORED_HEADER).copy_from(text.start, text.size)
+
+
+def allocate(frame: Staged, size: Operand) -> Value:
+    """Take zeroed memory from the arena, or return zero from the function if there is none."""
+    code = frame.address.code
+    size = (frame.address.like(size) + (WORD - 1)) & -WORD
+    with code.when(frame.arena.value + size > frame.arena_stop.value, rarely=True):
+        _or_give_up(call_back(frame, Request.ARENA, size))
+    start = frame.arena.value
+    frame.arena.value = start + size
+    return start
+
+
+def intern(record: Record, text: Text) -> Value:
+    function = record.code.module.function("intern", 3, _write_intern)
+    stored = record.code.call(function, record.frame.address, text.start, text.stop)
+    record.require(stored != 0)
+    return stored
+
+
+def ask(record: Record, text: Text, question: Question) -> Value:
+    """Have Python answer a question, once for each distinct text."""
+    index = len(record.questions)
+    if index == 32:
+        raise Unsupported("too many conditions on text")
+    record.questions.append(question)
+    stored = intern(record, text)
+    verdicts = spare_word(stored)
+    with record.code.when(verdicts.value >> 2 * index & 3 == 0, rarely=True):
+        verdict = call_back(record.frame, Request.VERDICT, index, stored)
+        record.require(verdict != 0)
+        verdicts.value |= verdict << 2 * index
+    return verdicts.value >> 2 * index & YES != 0
+
+
+def write_pool_absorb(code: Code, header: Value, start: Value, stop: Value) -> None:
+    """Move packed entries into an empty pool."""
+    with code.range(start, stop, POOL_ENTRY_SIZE) as old:
+        _find(
+            Staged(TableHeader, header),
+            old.load(),
+            matches=lambda _: code.constant(0, 1),
+            fill=lambda entry: entry.copy_from(old, POOL_ENTRY_SIZE),
+        )
+
+
+def _find(
+    header: Staged, digest: Value, matches: Callable[[Value], Value], fill: Callable[[Value], None]
+) -> Value:
+    entries = Entries(header)
+    first_choice = entries.first_choice(hash_words([digest]), POOL_ENTRY_SIZE)
+    return entries.find(first_choice, POOL_ENTRY_SIZE, matches, fill)
+
+
+def _or_give_up(answer: Value) -> None:
+    with answer.code.when(answer == 0):
+        answer.code.give(0)
+
+
+def _write_intern(code: Code, address: Value, start: Value, stop: Value) -> Value:
+    frame, text = Staged(Frame, address), Text(start, stop)
+    header = Staged(TableHeader, frame.pool.value)
+    with code.when(header.room.value == 0, rarely=True):
+        _or_give_up(call_back(frame, Request.POOL_ROOM, 0, 1))
+    digest = hash_text(text) | 1
+
+    def matches(entry: Value) -> Value:
+        same = code.variable(entry.load() == digest)
+        with code.when(same.value):
+            same.value = _same_text(text, stored_text((entry + WORD).load()))
+        return same.value
+
+    def fill(entry: Value) -> None:
+        stored = allocate(frame, STORED_HEADER + text.size)
+        write_stored(stored, text)
+        entry.store(digest)
+        (entry + WORD).store(stored)
+
+    return (_find(header, digest, matches, fill) + WORD).load()
+
+
+def _same_text(one: Text, other: Text) -> Value:
+    same = one.code.variable(one.size == other.size)
+    with one.code.when(same.value):
+        same.value = one.first_difference(other.start) == one.stop
+    return same.value

@@ -1,0 +1,167 @@
+"""The scan loop. For each batch: index it, parse and stage its records, then combine them."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import partial
+
+import keyfold.kernel.forms  # noqa: F401  (Registers the native forms.)
+from keyfold.expr.fold import Fold
+from keyfold.expr.framing import Rows
+from keyfold.expr.nodes import POSITION, RECORD, SOURCE_NAME
+from keyfold.kernel.exact import Exact
+from keyfold.kernel.export import Exporter
+from keyfold.kernel.frame import Frame, Request, Staged, TableHeader, call_back
+from keyfold.kernel.hashing import Entries, write_pack
+from keyfold.kernel.index import close_block, count_line_ends, index_function
+from keyfold.kernel.lowering import Cut, Question, Record, Sample
+from keyfold.kernel.pool import POOL_ENTRY_SIZE, write_pool_absorb
+from keyfold.kernel.staged import Code, Module, Value, Variable
+from keyfold.kernel.staging import Staging
+from keyfold.kernel.table import NativeTable
+from keyfold.kernel.text import Text
+from keyfold.kernel.vectors import POSITION_SIZE
+
+
+class Program:
+    """A fold as LLVM source, and what Python has to know to run it."""
+
+    def __init__(self, fold: Fold, sample: Sample, features: frozenset[str]) -> None:
+        self.fold = fold
+        self.tables: list[NativeTable] = []
+        self.questions: list[Question] = []
+        self.item_size = 0
+        self._sample = sample
+
+        module = Module(features)
+        self._index = index_function(module, fold.framing, sample.records)
+        module.function("scan", 1, self._write_scan)
+        module.function("cut", 1, self._write_cut)
+        self.exporters = [Exporter(table) for table in self.tables]
+        for index, (table, exporter) in enumerate(zip(self.tables, self.exporters, strict=True)):
+            module.function(f"pack{index}", 2, partial(write_pack, table.entry_size))
+            module.function(f"absorb{index}", 3, table.write_absorb)
+            module.function(f"export{index}", 4, exporter.write)
+        module.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))
+        module.function("absorb_pool", 3, write_pool_absorb)
+        self.source = str(module.ir)
+
+    def _write_cut(self, code: Code, address: Value) -> Value:
+        """Return how much of a block, which ends with a line end, is whole records."""
+        frame = Staged(Frame, address)
+        close_block(frame)
+        frame.resume.value = 0
+        with code.loop() as done:
+            count = code.call(self._index, address, frame.resume.value)
+            code.jump_if((count == 0) | (frame.resume.value >= frame.size.value), done)
+        return frame.resume.value
+
+    def _write_scan(self, code: Code, address: Value) -> Value:
+        """Fold a block, and return how much of it is whole records."""
+        frame = Staged(Frame, address)
+        size = frame.size.value
+        close_block(frame)
+        frame.resume.value = frame.lines.value = 0
+        frame.declined_stop.value = frame.declined.value
+        with code.loop() as done:
+            start = frame.resume.value
+            count = code.call(self._index, address, start)
+            stop = frame.resume.value.min(size)
+            frame.lines.value += count_line_ends(frame.data.value + start, frame.data.value + stop)
+            code.jump_if(count == 0, done)
+            for index in range(len(self.fold.groupings)):
+                with code.when(self._header(frame, index).room.value < count, rarely=True):
+                    code.jump_if(call_back(frame, Request.TABLE_ROOM, index, count) == 0, done)
+            self._combine(frame, self._stage_batch(frame, count))
+            code.jump_if(frame.resume.value >= frame.size.value, done)
+        return frame.resume.value.min(size)
+
+    def _header(self, frame: Staged, index: int) -> Staged:
+        return Staged(TableHeader, frame.tables.value, index)
+
+    def _stage_batch(self, frame: Staged, count: Value) -> Value:
+        code = count.code
+        data, starts, ends = frame.data.value, frame.starts.value, frame.ends.value
+        cutter = _Cutter(frame, is_table=isinstance(self.fold.framing, Rows))
+        suspects = _Suspects(frame)
+        item, scratch = code.variable(frame.staging.value), code.variable(frame.scratch.value)
+        entries = [Entries(self._header(frame, n)) for n in range(len(self.fold.groupings))]
+        with code.range(0, count) as index:
+            start, end = ((column + index * POSITION_SIZE).load(32) for column in (starts, ends))
+            record, done = Record(frame, cutter.cut(data, end), self._sample, scratch), code.label()
+            suspects.decline_any(record, end)
+            name = frame.name.value
+            record.bind(RECORD, Text(data + start, data + end))
+            record.bind(POSITION, Exact.whole(frame.position.value + start, 1 << 61))
+            record.bind(SOURCE_NAME, Text(name, name + frame.name_size.value))
+            for condition in self.fold.filters:
+                code.jump_if(~record.lower(condition), done)
+            self._stage(record, item, entries)
+            code.jump(done)
+
+            code.place(record.declined)
+            for column in (starts, ends):
+                frame.declined_stop.value.store((column + index * POSITION_SIZE).load(32), 32)
+                frame.declined_stop.value += POSITION_SIZE
+            code.place(done)
+        return item.value
+
+    def _stage(self, record: Record, item: Variable, entries: list[Entries]) -> None:
+        staging = Staging(item.value)
+        for index, grouping in enumerate(self.fold.groupings):
+            self.tables.append(NativeTable(index, grouping, record, staging, entries[index]))
+        self.item_size = max(1, staging.size)
+        self.questions = record.questions
+        item.value += self.item_size
+
+    def _combine(self, frame: Staged, stop: Value) -> None:
+        code, start = stop.code, frame.staging.value
+        with code.when(stop > start), ExitStack() as around:
+            adders = [around.enter_context(table.combining(frame)) for table in self.tables]
+            with code.range(start, stop, self.item_size) as item:
+                for add in adders:
+                    add(item)
+
+
+class _Cutter:
+    """Finds each row's marks, by guessing that it has as many as the row before."""
+
+    def __init__(self, frame: Staged, *, is_table: bool) -> None:
+        code = self._code = frame.address.code
+        self._is_table = is_table
+        self._dressed = frame.dressed.value != 0 if is_table else code.constant(1, 1)
+        self._next, self._stop = code.variable(frame.marks.value), frame.marks_stop.value
+        self._count = code.variable(1)
+
+    def cut(self, data: Value, end: Value) -> Cut:
+        code, marks = self._code, self._next.value
+        if self._is_table:
+            recount, counted = code.label(), code.label()
+            code.jump_if(self._last(marks) >= self._stop, recount, likely=False)
+            code.jump_if(self._last(marks).load(32) == end, counted, likely=True)
+            code.place(recount)
+            self._count.value = 0
+            with code.loop() as done:
+                self._count.value += 1
+                code.jump_if(self._last(marks).load(32) == end, done)
+            code.place(counted)
+            self._next.value = self._last(marks) + POSITION_SIZE
+        return Cut(data, self._dressed, marks, self._count.value)
+
+    def _last(self, marks: Value) -> Value:
+        return marks + (self._count.value - 1) * POSITION_SIZE
+
+
+class _Suspects:
+    def __init__(self, frame: Staged) -> None:
+        self._cursor = frame.address.code.variable(frame.suspects.value)
+        self._next = frame.address.code.variable(frame.suspects.value.load(32))
+
+    def decline_any(self, record: Record, end: Value) -> None:
+        code = record.code
+        with code.when(self._next.value <= end, rarely=True):
+            with code.loop() as passed:
+                self._cursor.value += POSITION_SIZE
+                self._next.value = self._cursor.value.load(32)
+                code.jump_if(self._next.value > end, passed)
+            code.jump(record.declined)

@@ -1,0 +1,38 @@
+"""Sums, minima and maxima in a table entry."""
+
+from __future__ import annotations
+
+from keyfold.expr.fold import Merge
+from keyfold.kernel.exact import Exact, bits_for, highest, lowest
+from keyfold.kernel.staged import Cell, Value, Variable
+from keyfold.kernel.staging import Staging
+
+_MOST_RECORDS = 1 << 60  # A sum has room for this many values, so it cannot overflow.
+
+
+class NativeSlot:
+    def __init__(self, merge: Merge, number: Exact, offset: int, staging: Staging) -> None:
+        self._merge = merge
+        self._number = number
+        self._offset = offset
+        if merge is Merge.SUM:
+            self.bits, self.empty = bits_for(number.limit * _MOST_RECORDS), 0
+        else:
+            self.bits = number.mantissa.bits
+            self.empty = highest(self.bits) if merge is Merge.MIN else lowest(self.bits)
+        self._incoming = staging.put(number.or_else(self.empty) if self.empty else number.mantissa)
+
+    def cell(self, entry: Value) -> Cell:
+        return Cell(entry + self._offset, self.bits)
+
+    def add(self, state: Cell | Variable, item: Value) -> None:
+        self.merge(state, self._incoming.load(item).resize(self.bits, signed=True))
+
+    def merge(self, state: Cell | Variable, other: Value) -> None:
+        combine = {Merge.SUM: Value.__add__, Merge.MIN: Value.min, Merge.MAX: Value.max}
+        state.value = combine[self._merge](state.value, other)
+
+    def read(self, entry: Value) -> Exact:
+        state = self.cell(entry).value
+        present = state != self.empty if self.empty else entry.code.constant(1, 1)
+        return self._number.holding(state, present)

@@ -1,0 +1,75 @@
+"""The memory of one hash table, which grows when the kernel asks for room."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from keyfold.kernel.frame import TableHeader
+from keyfold.kernel.kernel import Kernel
+from keyfold.kernel.memory import HUGE_PAGE, Region
+from keyfold.kernel.vectors import CHUNK
+
+
+class TableStorage:
+    def __init__(self, kernel: Kernel, name: str, header: TableHeader, entry_size: int) -> None:
+        self._pack = kernel.function(f"pack{name}", 2)
+        self._absorb = kernel.function(f"absorb{name}", 3)
+        self._header = header
+        self._entry_size = entry_size
+        self._region: Region | None = None
+        self._capacity = self._limit = 0
+        self._first_capacity = max(2, 1 << (HUGE_PAGE // entry_size - 1).bit_length() - 1)
+
+    @property
+    def count(self) -> int:
+        return int(self._limit - self._header.room)
+
+    @property
+    def size(self) -> int:
+        return self._capacity * self._entry_size
+
+    def make_room(self, count: int) -> None:
+        if self._header.room >= count:
+            return
+        capacity = max(self._capacity, self._first_capacity)
+        while self._limit_for(capacity) < self.count + count:
+            capacity *= 2
+        self._move_to(capacity)
+
+    def absorb(self, other: TableStorage) -> None:
+        """Empty another table into this one."""
+        # Most keys are usually in both, so the worst case may fill more of the table than is wise.
+        if self.count + other.count > self._capacity * 7 // 8:
+            self.make_room(other.count)
+        with other.emptied() as (start, stop):
+            self._absorb(ctypes.addressof(self._header), start, stop)
+
+    @contextmanager
+    def emptied(self) -> Iterator[tuple[int, int]]:
+        """Take the entries out, and lend them packed between two addresses."""
+        region, start, size = self._region, self._header.entries, self.count * self._entry_size
+        self._pack(start, self._header.stop)
+        self.clear()
+        if region:
+            region.shrink(size + CHUNK)
+        yield start, start + size
+
+    def clear(self) -> None:
+        self._region, self._capacity, self._limit = None, 0, 0
+        self._header.entries = self._header.stop = self._header.room = 0
+
+    def _limit_for(self, capacity: int) -> int:
+        """A collision costs a mispredicted branch, so a table is as sparse as its size allows."""
+        size = capacity * self._entry_size
+        return capacity // (8 if size <= 4 << 20 else 4 if size <= 32 << 20 else 2)
+
+    def _move_to(self, capacity: int) -> None:
+        region = Region(capacity * self._entry_size + CHUNK)
+        with self.emptied() as (start, stop):
+            self._region, self._capacity, self._limit = region, capacity, self._limit_for(capacity)
+            header = self._header
+            header.entries, header.stop = region.address, region.address + self.size
+            header.shift, header.room = 65 - capacity.bit_length(), self._limit
+            self._absorb(ctypes.addressof(header), start, stop)

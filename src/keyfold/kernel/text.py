@@ -1,0 +1,144 @@
+"""Text as the kernel holds it: valid UTF-8 between two addresses.
+
+Every text has at least 64 readable bytes on each side, so loads may overshoot it by that much.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from keyfold.kernel.staged import WORD, Code, Operand, Value
+from keyfold.kernel.vectors import CHUNK, Bytes
+
+_STEP = 32
+_SLIDING_MASK = bytes(CHUNK) + b"\xff" * CHUNK + bytes(CHUNK)
+
+
+def is_among(byte: Value, members: Iterable[int]) -> Value:
+    chosen = set(members)
+    if len(chosen) == 1:
+        return byte == chosen.pop()
+    return (byte.code.data(bytes(n in chosen for n in range(256))) + byte).load(8) != 0
+
+
+def mask_from(edge: Value, address: Value, bits: int = 64) -> Value:
+    """Mask the bytes of a load that lie at or after an edge, which is within a chunk of them."""
+    return (edge.code.data(_SLIDING_MASK) + CHUNK + (address - edge)).load(bits)
+
+
+def mask_before(edge: Value, address: Value, bits: int = 64) -> Value:
+    return (edge.code.data(_SLIDING_MASK) + 2 * CHUNK + (address - edge)).load(bits)
+
+
+def holds(address: Value, content: bytes) -> Value:
+    """Say whether these bytes, no more than a chunk of them, are at an address."""
+    same = address.code.constant(1, 1)
+    while content:
+        count = min(WORD, 1 << len(content).bit_length() - 1)
+        same &= address.load(8 * count) == int.from_bytes(content[:count], "little")
+        address, content = address + count, content[count:]
+    return same
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    start: Value
+    stop: Value
+    sample: Sequence[str] = ()  # What it held in the records that the kernel is tuned to.
+
+    @property
+    def code(self) -> Code:
+        return self.start.code
+
+    @property
+    def size(self) -> Value:
+        return self.stop - self.start
+
+    def equals(self, content: bytes) -> Value:
+        return (self.size == len(content)) & holds(self.start, content)
+
+    def starts_with(self, content: bytes) -> Value:
+        return (self.size >= len(content)) & holds(self.start, content)
+
+    def find(self, marker: Callable[[Value, int], Value]) -> Value:
+        """Give the address of the first byte that `marker(address, count)` marks, or the stop."""
+        cursor = self.code.variable(self.start)
+        with self.code.loop() as done:
+            skipped = (marker(cursor.value, _STEP) | 1 << _STEP).trailing_zeros()
+            cursor.value += skipped
+            self.code.jump_if((skipped < _STEP) | (cursor.value >= self.stop), done, likely=True)
+        return cursor.value.min(self.stop)
+
+    def find_among(self, members: Iterable[int]) -> Value:
+        return self.find(lambda address, count: Bytes(address, count).among(members))
+
+    def find_other_than(self, members: Iterable[int]) -> Value:
+        return self.find(lambda address, count: ~Bytes(address, count).among(members))
+
+    def first_difference(self, other: Value) -> Value:
+        """Compare with as many bytes at another address."""
+        apart = other - self.start
+        return self.find(lambda at, count: Bytes(at, count).differ_from(Bytes(at + apart, count)))
+
+    def is_ascii(self) -> Value:
+        return self.find_among(range(0x80, 0x100)) == self.stop
+
+    def contains(self, content: bytes) -> Value:
+        def both_ends(address: Value, count: int) -> Value:
+            last = Bytes(address + (len(content) - 1), count).among(content[-1:])
+            return Bytes(address, count).among(content[:1]) & last
+
+        code = self.code
+        cursor, last_start = code.variable(self.start), self.stop - len(content)
+        with code.loop() as done:
+            code.jump_if(cursor.value > last_start, done)
+            cursor.value = Text(cursor.value, last_start + 1).find(both_ends)
+            code.jump_if(holds(cursor.value, content), done)
+            cursor.value += 1
+        return cursor.value <= last_start
+
+    def strip(self, members: bytes) -> Text:
+        start, stop = self.find_other_than(members), self.code.variable(self.stop)
+        with self.code.loop() as done:
+            kept = ~Bytes(stop.value - _STEP, _STEP).among(members)
+            dropped = kept.resize(_STEP).leading_zeros().resize(64)
+            stop.value -= dropped
+            self.code.jump_if((dropped < _STEP) | (stop.value <= start), done, likely=True)
+        return Text(start, stop.value.max(start))
+
+    def after_characters(self, count: Operand) -> Value:
+        """Give the address that lies so many characters in, or the stop."""
+        plain = Text(self.start, (self.start + count).min(self.stop))
+        found = self.code.variable(plain.stop)
+        with self.code.when(~plain.is_ascii(), rarely=True):
+            function = self.code.module.function("skip_characters", 3, _skip_characters)
+            found.value = self.code.call(function, self.start, self.stop, count)
+        return found.value
+
+    def padded_word(self, index: int) -> Value:
+        """Load eight bytes of a text no longer than a chunk, with 0xFF past its end."""
+        address = self.start + index * WORD
+        return address.load() | mask_from(self.stop, address)
+
+
+class TextVariable:
+    def __init__(self, initial: Text) -> None:
+        self._start, self._stop = map(initial.code.variable, (initial.start, initial.stop))
+
+    @property
+    def value(self) -> Text:
+        return Text(self._start.value, self._stop.value)
+
+    @value.setter
+    def value(self, text: Text) -> None:
+        self._start.value, self._stop.value = text.start, text.stop
+
+
+def _skip_characters(code: Code, start: Value, stop: Value, count: Value) -> Value:
+    left = code.variable(count)
+    with code.range(start, stop) as address:
+        left.value -= (address.load(8) & 0xC0 != 0x80).resize(64)
+        with code.when(left.value < 0):
+            code.give(address)
+    return stop

@@ -1,0 +1,143 @@
+"""Look at many bytes at once, through LLVM's portable vector types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+from itertools import groupby
+from operator import or_
+
+from llvmlite import ir
+
+from keyfold.kernel.staged import Operand, Value
+
+CHUNK = 64
+POSITION_SIZE = 4
+
+
+def low_bits(count: Value) -> Value:
+    """A mask of the first `count` bytes of a chunk; `count` is not negative."""
+    return (count >= CHUNK).choose(-1, (1 << (count & 63)) - 1)
+
+
+def register_size(count: int) -> int:
+    """The smallest usual vector that holds so many bytes, or else a whole chunk."""
+    return next((size for size in (16, 32) if count <= size), CHUNK)
+
+
+class _Splat(ir.Value):  # type: ignore[misc]
+    """A vector of one repeated byte. llvmlite's own constants spell out every lane, slowly."""
+
+    def __init__(self, kind: ir.VectorType, byte: int) -> None:
+        self.type = kind
+        self._byte = byte
+
+    def get_reference(self) -> str:
+        return f"splat (i8 {(self._byte ^ 128) - 128})"
+
+
+class Bytes:
+    """Some bytes in a register. Each test of them gives a mask with a bit for each byte."""
+
+    def __init__(self, address: Value, count: int) -> None:
+        self._code = address.code
+        self._type = ir.VectorType(ir.IntType(8), count)
+        self._vector = self._code.builder.load(address.pointer, align=1, typ=self._type)
+
+    def among(self, members: Iterable[int]) -> Value:
+        runs = groupby(enumerate(sorted(set(members))), lambda pair: pair[1] - pair[0])
+        spans = ([byte for _, byte in run] for _, run in runs)
+        return self._mask(reduce(self._code.builder.or_, (self._in(s[0], s[-1]) for s in spans)))
+
+    def between(self, low: int, high: int) -> Value:
+        return self._mask(self._in(low, high))
+
+    def unusual(self) -> Value:
+        """Mark zeros and all that is not ASCII."""
+        return self._mask(self._code.builder.icmp_signed("<=", self._vector, self._splat(0)))
+
+    def differ_from(self, other: Bytes) -> Value:
+        return self._mask(self._code.builder.icmp_unsigned("!=", self._vector, other._vector))
+
+    def outside(self, lows: Bytes, spans: Bytes) -> Value:
+        """Mark each byte that is not from its own low to its own low plus span."""
+        above_low = self._code.builder.sub(self._vector, lows._vector)
+        return self._mask(self._code.builder.icmp_unsigned(">", above_low, spans._vector))
+
+    def words_with_digits_as_zeros(self) -> list[Value]:
+        builder = self._code.builder
+        plain = builder.select(self._in(ord("0"), ord("9")), self._splat(ord("0")), self._vector)
+        words = builder.bitcast(plain, ir.VectorType(ir.IntType(64), self._type.count // 8))
+        lanes = map(ir.IntType(32), range(words.type.count))
+        return [Value(self._code, builder.extract_element(words, lane)) for lane in lanes]
+
+    def _in(self, low: int, high: int) -> ir.Value:
+        builder = self._code.builder
+        if low == high:
+            return builder.icmp_unsigned("==", self._vector, self._splat(low))
+        above_low = builder.sub(self._vector, self._splat(low))
+        return builder.icmp_unsigned("<=", above_low, self._splat(high - low))
+
+    def _splat(self, byte: int) -> ir.Value:
+        return _Splat(self._type, byte)
+
+    def _mask(self, truths: ir.Value) -> Value:
+        bits = self._code.builder.bitcast(truths, ir.IntType(self._type.count))
+        return Value(self._code, bits).resize(64)
+
+
+def invalid_utf8(address: Value) -> Value:
+    """Mark the bytes of a chunk at which UTF-8 goes wrong. Reads three bytes before it."""
+    this, back1, back2, back3 = (Bytes(address - distance, CHUNK) for distance in range(4))
+    continues, continued, continued_twice = (b.between(0x80, 0xBF) for b in (this, back1, back2))
+    must_continue = back1.between(0xC0, 0xFF) | continued & (
+        back2.between(0xE0, 0xFF) | continued_twice & back3.between(0xF0, 0xFF)
+    )
+    # Second bytes that make an overlong form, a surrogate, or more than U+10FFFF.
+    refused = [(0xE0, 0x80, 0x9F), (0xED, 0xA0, 0xBF), (0xF0, 0x80, 0x8F), (0xF4, 0x90, 0xBF)]
+    wrong = (back1.among([lead]) & this.between(low, high) for lead, low, high in refused)
+    never = this.among([0xC0, 0xC1, *range(0xF5, 0x100)])
+    return reduce(or_, wrong, continues ^ must_continue | never)
+
+
+def list_positions(mask: Value, base: Operand, out: Value, usual: int) -> Value:
+    """Write `base` plus the place of each set bit, and return the address after the last.
+
+    A fixed number, at least `usual`, is written at a time, so that the loop is predictable.
+    That may leave up to a chunk's worth of junk behind the list.
+    """
+    code = mask.code
+    stop = out + mask.count_ones() * POSITION_SIZE
+    can_compress = "avx512vbmi2" in code.module.features
+    step = min(CHUNK, -(-usual // 16) * 16 if can_compress else usual)
+    rest, cursor = code.variable(mask), code.variable(out)
+    with code.loop() as done:
+        if can_compress:
+            rest.value = _write_compressed(rest.value, out.like(base), cursor.value, step)
+        else:
+            for index in range(step):
+                (cursor.value + index * POSITION_SIZE).store(rest.value.trailing_zeros() + base, 32)
+                rest.value &= rest.value - 1
+        cursor.value += step * POSITION_SIZE
+        code.jump_if(cursor.value >= stop, done, likely=True)
+    return stop
+
+
+def _write_compressed(mask: Value, base: Value, out: Value, count: int) -> Value:
+    """Write `count` positions with one instruction, and return the bits that remain."""
+    code, builder = mask.code, mask.code.builder
+    places, positions = ir.VectorType(ir.IntType(8), CHUNK), ir.VectorType(ir.IntType(32), count)
+    chosen = builder.bitcast(mask.ir, ir.VectorType(ir.IntType(1), CHUNK))
+    packed = code.intrinsic(
+        "llvm.experimental.vector.compress.v64i8",
+        places,
+        places([*range(CHUNK)]),
+        chosen,
+        places(None),
+    )
+    first = builder.shuffle_vector(packed, packed, positions([*range(count)]))
+    one_base = builder.insert_element(positions(None), base.resize(32).ir, ir.IntType(32)(0))
+    bases = builder.shuffle_vector(one_base, one_base, positions(None))
+    builder.store(builder.add(builder.zext(first, positions), bases), out.pointer, align=1)
+    last = (out + (count - 1) * POSITION_SIZE).load(32) - base
+    return mask & (-2 << (last & 63))

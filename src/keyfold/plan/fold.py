@@ -1,0 +1,76 @@
+"""The plan of a table command: fold each split, then finish the keys."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from keyfold.expr.fold import Fold, Grouping
+from keyfold.files.blocks import Split
+from keyfold.kernel.columns import Column, Texts
+
+
+class Rekey(Protocol):
+    """Work that depends only on a key, and so is done once for each key, after combining."""
+
+    def __call__(self, key: str) -> Sequence[str]:
+        """Give the keys that count in its place: none, one or several."""
+
+    def keeps_all(self, joined: str) -> bool:
+        """Say, if it is quick to tell, that none of the keys joined in a text would change."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    split: Split
+    fold: Fold  # Files may differ in layout, but their folds give the same columns.
+    lines_before: int = 0
+
+
+@dataclass(frozen=True)
+class Partial:
+    """Some of a grouping's results, to be merged with the rest."""
+
+    grouping: int
+    columns: list[Column]
+    has_unique_keys: bool = True
+
+
+@dataclass(frozen=True)
+class FoldPlan:
+    scans: tuple[Scan, ...]
+    rekeys: Mapping[tuple[int, int], Rekey] = field(default_factory=dict)  # By grouping and key.
+    skip_bad: bool = False
+
+    @property
+    def groupings(self) -> tuple[Grouping, ...]:
+        return self.scans[0].fold.groupings
+
+    def position(self, scan: int) -> int:
+        """Give the position of a scan's first byte. Positions rise through the whole input."""
+        return scan << 61 - len(self.scans).bit_length()
+
+    def finish_keys(self, partial: Partial) -> Partial:
+        for (grouping, key), rekey in self.rekeys.items():
+            if grouping == partial.grouping:
+                partial = _rekeyed(partial, key, rekey)
+        return partial
+
+
+def _rekeyed(partial: Partial, index: int, rekey: Rekey) -> Partial:
+    column = partial.columns[index]
+    assert isinstance(column, Texts)
+    if rekey.keeps_all(column.joined()):
+        return partial
+    old = column.tolist()
+    results = list(map(rekey, old))
+    new = [key for keys in results for key in keys]
+    columns = list(partial.columns)
+    if len(new) != len(old) or not all(results):
+        rows = [row for row, keys in enumerate(results) for _ in keys]
+        columns = [other if other is column else other.take(rows) for other in columns]
+    elif new == old:
+        return partial
+    columns[index] = Texts.of(new)
+    return replace(partial, columns=columns, has_unique_keys=False)

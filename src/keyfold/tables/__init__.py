@@ -1,0 +1,1 @@
+"""The table commands: from options and files to a plan, and from its results to a table."""

@@ -1,0 +1,154 @@
+"""The aggregates. Each names what the fold keeps for it, and makes its answer from that."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Context, Decimal
+from typing import Protocol
+
+from keyfold.engines.sql import Quantity, integer_type
+from keyfold.errors import UsageError
+from keyfold.expr.fold import Merge, Slot
+from keyfold.expr.nodes import Expr
+from keyfold.expr.numbers import EXACT, Number, presence, squared
+from keyfold.tables.fields import Field, approximate_field, exact_field, fifteen_digits
+
+Keep = Callable[[Expr], Slot]
+
+
+class Finisher(Protocol):
+    """What an aggregate can use to make its answer. All of it is about one value column."""
+
+    decimals: int | None
+
+    def of_pairs(self, aggregate: str, like_value: bool = False) -> Quantity:
+        """Aggregate a key's distinct `value`s. `upto` is how many values there are up to and
+        with each, and `total` how many in all."""
+
+    def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
+        """Compute a double for each key, where SQL's arithmetic is too narrow to be exact."""
+
+    def check_digits(self, total: Quantity) -> None: ...
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    name: str
+    keeps: tuple[Keep, ...]
+    finish: Callable[..., Field]  # From a `Finisher`, and a `Quantity` for each thing kept.
+    needs_pairs: bool = False
+    takes_text: bool = False
+
+
+def largest(value: Expr) -> Slot:
+    return Slot(Merge.MAX, value)
+
+
+def smallest(value: Expr) -> Slot:
+    return Slot(Merge.MIN, value)
+
+
+def total(value: Expr) -> Slot:
+    return Slot(Merge.SUM, value)
+
+
+def how_many(value: Expr) -> Slot:
+    return total(presence(value))
+
+
+def total_of_squares(value: Expr) -> Slot:
+    return total(squared(value))
+
+
+def _as_kept(finisher: Finisher, kept: Quantity) -> Field:
+    return exact_field(kept, finisher.decimals)
+
+
+def _sum(finisher: Finisher, total: Quantity, count: Quantity) -> Field:
+    finisher.check_digits(total)
+    of_some = Quantity(f"if({count.sql} > 0, {total.sql}, NULL)", total.scale, total.bound)
+    return exact_field(of_some, finisher.decimals)
+
+
+def _mean(finisher: Finisher, total: Quantity, count: Quantity) -> Field:
+    # While both sides are exact as doubles, one division gives the nearest double to the mean.
+    divisor, most = f"(nullif({count.sql}, 0) * 1e{min(total.scale, 22)})", 1 << 53
+    mean = f"({total.sql}::DOUBLE / {divisor})"
+    if max(total.bound, count.bound * 10**total.scale) > most:
+        near = fifteen_digits(f"{total.double()} / nullif({count.sql}, 0)")
+        is_exact = f"{divisor} <= {most} AND {total.sql} BETWEEN {-most} AND {most}"
+        mean = f"if({is_exact}, {mean}, {near})"
+    return approximate_field(mean, finisher.decimals)
+
+
+def _stdev(finisher: Finisher, *kept: Quantity) -> Field:
+    return approximate_field(finisher.in_python(_sample_deviation, *kept), finisher.decimals)
+
+
+def _sample_deviation(total: Number, squares: Number, count: int) -> float | None:
+    if count < 2:
+        return None
+    spread = EXACT.subtract(EXACT.multiply(count, squares), EXACT.multiply(total, total))
+    fine = Context(prec=25)
+    return float(fine.sqrt(fine.divide(spread, count * (count - 1))))
+
+
+def _distinct(finisher: Finisher) -> Field:
+    count = finisher.of_pairs("count(*)")
+    return exact_field(Quantity(f"coalesce({count.sql}, 0)", 0, count.bound), None)
+
+
+def _percentile(name: str, percent: Decimal) -> Aggregate:
+    """Interpolate between the two values around the place `(total - 1) * percent / 100`."""
+    digits = 2 - min(0, int(percent.as_tuple().exponent))
+    whole, place = 10**digits, f"((total - 1) * {int(percent.scaleb(digits - 2))}::HUGEINT)"
+
+    def finish(finisher: Finisher) -> Field:
+        low, high = (
+            finisher.of_pairs(f"min(value) FILTER (upto > {place} // {whole} + {step})", True)
+            for step in (0, 1)
+        )
+        share = finisher.of_pairs(f"any_value({place} % {whole})::BIGINT").sql
+        bound = 3 * low.bound * whole
+        if (kind := integer_type(bound)) == "BIGNUM":
+            rise = f"coalesce({high.double()} * ({share} / {whole}), 0)"
+            near = fifteen_digits(f"{low.double()} * (1 - {share} / {whole}) + {rise}")
+            return approximate_field(near, finisher.decimals)
+        rise = f"coalesce(({high.sql}::{kind} - {low.sql}) * {share}, 0)"
+        between = Quantity(f"({low.sql}::{kind} * {whole} + {rise})", low.scale + digits, bound)
+        return exact_field(between, finisher.decimals)
+
+    return Aggregate(name, (), finish, needs_pairs=True)
+
+
+AGGREGATES = {
+    aggregate.name: aggregate
+    for aggregate in [
+        Aggregate("max", (largest,), _as_kept),
+        Aggregate("min", (smallest,), _as_kept),
+        Aggregate("mean", (total, how_many), _mean),
+        Aggregate("avg", (total, how_many), _mean),
+        Aggregate("count", (how_many,), _as_kept, takes_text=True),
+        Aggregate("sum", (total, how_many), _sum),
+        Aggregate("stdev", (total, total_of_squares, how_many), _stdev),
+        _percentile("median", Decimal(50)),
+        Aggregate("distinct", (), _distinct, needs_pairs=True, takes_text=True),
+    ]
+}
+
+
+def parse_aggregates(written: Sequence[str]) -> list[Aggregate]:
+    names = [name.strip().lower() for names in written for name in names.split(",")]
+    return [_parse_aggregate(name) for name in dict.fromkeys(names)]
+
+
+def _parse_aggregate(name: str) -> Aggregate:
+    if re.fullmatch(r"p(100|[0-9]{1,2}(\.[0-9]{1,6})?)", name):
+        return _percentile(name, Decimal(name[1:]))
+    if name not in AGGREGATES:
+        raise UsageError(
+            f"{name!r} is no aggregate; there are {', '.join(AGGREGATES)}, and p0 to p100"
+        )
+    return AGGREGATES[name]

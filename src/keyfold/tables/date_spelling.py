@@ -1,0 +1,91 @@
+"""Settle how a column writes its dates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from keyfold.expr.cells import quoted
+from keyfold.expr.dates import DateSpelling, date
+from keyfold.expr.nodes import BadRecord
+from keyfold.expr.numbers import is_missing
+
+# Each is tried only on texts that start in its way, which spares compiling all the others.
+_PATTERNS = {
+    r"[0-9]{4}-": ["%Y-%m-%d", "%Y-%m", "%Y-%b-%d"],
+    r"[0-9]{4}[^-0-9]": ["%Y/%m/%d", "%Y.%m.%d", "%Y/%m", "%Y年%m月%d日", "%Y年%m月"],
+    r"[0-9]{4}([0-9]|$)": ["%Y%m%d", "%Y%m", "%Y"],
+    r"[0-9]{1,2}[-/.][0-9]": [
+        f"{first}{mark}{second}{mark}%Y"
+        for mark in "/.-"
+        for first, second in [("%d", "%m"), ("%m", "%d")]
+    ],
+    r"[0-9]{1,2}[-/. ]*[A-Za-z]": [
+        "%d %b %Y",
+        "%d-%b-%Y",
+        "%d/%b/%Y",
+        "%d. %b %Y",
+        "%d%b%Y",
+        "%d %b, %Y",
+    ],
+    r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)": [
+        "%b %d, %Y",
+        "%b %d %Y",
+        "%b-%d-%Y",
+        "%b %Y",
+        "%b-%Y",
+    ],
+    r"(?i:mon|tue|wed|thu|fri|sat|sun)": [
+        "%a, %d %b %Y",
+        "%a %d %b %Y",
+        "%a, %b %d, %Y",
+        "%a %b %d %Y",
+        "%a %b %d %H:%M:%S %Y",
+    ],
+}
+
+
+class Unsettled(Exception):
+    """The data allows two readings, or none. The message says which option settles it."""
+
+    def __init__(self, cell: str, reason: str) -> None:
+        super().__init__(f"{quoted(cell)} {reason}")
+        self.cell = cell
+
+
+def date_patterns(text: str) -> Iterator[str]:
+    """Yield the patterns by which a text is a date."""
+    for start, patterns in _PATTERNS.items():
+        if re.match(start, text):
+            yield from (pattern for pattern in patterns if _fits(text, pattern))
+
+
+def settle_dates(cells: Iterable[str], missing: frozenset[str], *, order_matters: bool) -> str:
+    first, patterns = None, []
+    for cell in cells:
+        if is_missing(cell, missing):
+            continue
+        if not patterns:
+            if re.match(r"[0-9]{1,2}([-/.])\w+\1[0-9]{2}\b", cell):
+                advice = "has no century; add --date-format, such as %d/%m/%y or %m/%d/%y"
+                raise Unsettled(cell, advice)
+            first, patterns = cell, list(date_patterns(cell))
+        else:
+            patterns = [pattern for pattern in patterns if _fits(cell, pattern)] or patterns
+        if len(patterns) == 1:
+            break
+    if first and len(patterns) > 1 and order_matters:
+        choices = " or ".join(f"--date-format {pattern}" for pattern in patterns)
+        raise Unsettled(first, f"could have its day or its month first; add {choices}")
+    return patterns[0] if patterns else "%Y-%m-%d"
+
+
+_spelling = cache(DateSpelling)
+
+
+def _fits(text: str, pattern: str) -> bool:
+    try:
+        return date.meaning(text, _spelling(pattern)) is not None
+    except BadRecord:
+        return False

@@ -1,0 +1,99 @@
+"""The columns of a result: each is SQL for its value, for its text, and for its order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from keyfold.engines.sql import Quantity
+from keyfold.expr.dates import WEEKDAYS
+from keyfold.expr.numbers import MOST_DIGITS
+
+_DATE_LAYOUTS = {"year": "{:04d}", "month": "{:04d}-{:02d}", "day": "{:04d}-{:02d}-{:02d}"}
+_DATE_LAYOUTS["hour"] = _DATE_LAYOUTS["day"] + " {:02d}"
+
+
+class FieldKind(Enum):
+    TEXT = auto()
+    DATE = auto()  # Text such as 1949-10, or the name of a weekday.
+    EXACT = auto()
+    APPROXIMATE = auto()
+
+
+@dataclass(frozen=True)
+class Field:
+    kind: FieldKind
+    value: str  # Typed, for Parquet and data frames.
+    text: str  # Prints as users should see it.
+    order: tuple[str, ...]
+    name: str = ""
+    aliases: tuple[str, ...] = ()  # Other words by which --sort knows it.
+    is_key: bool = False
+
+    def named(self, name: str, *aliases: str, is_key: bool = False) -> Field:
+        return replace(self, name=name, aliases=aliases, is_key=is_key)
+
+
+def text_field(sql: str, order: tuple[str, ...] = ()) -> Field:
+    # DuckDB would write an empty text as two quotes.
+    return Field(FieldKind.TEXT, sql, f"nullif({sql}, '')", order or (sql,))
+
+
+def date_field(joined: Quantity, part: str) -> Field:
+    if part == "weekday":
+        text = f"{list(WEEKDAYS)}[{joined.sql}]"
+    elif layout := _DATE_LAYOUTS.get(part):
+        places = [f"{joined.sql} // {100**n}" for n in reversed(range(layout.count("{")))]
+        text = f"format('{layout}', {', '.join([places[0], *(p + ' % 100' for p in places[1:])])})"
+    else:
+        return exact_field(joined, None)
+    return Field(FieldKind.DATE, text, text, (joined.sql,))
+
+
+def exact_field(number: Quantity, decimals: int | None) -> Field:
+    """Numbers print with all their digits, and with no zeros at the end of a fraction."""
+    if number.type == "BIGNUM" or number.scale >= MOST_DIGITS:
+        return _wide_field(number, decimals)
+    value = text = number.sql
+    if number.scale or number.type == "HUGEINT":
+        digits = 18 if max(number.bound, 10**number.scale) < 10**17 else MOST_DIGITS
+        value = f"{number.sql}::DECIMAL({digits}, 0)"
+    if number.scale:
+        unit = f"'1e-{number.scale}'::DECIMAL({digits}, {number.scale})"
+        value = f"({value} * {unit})"
+        if decimals is not None and decimals < number.scale:
+            value = f"round({value}, {decimals})"
+        text = value if decimals == 0 else f"rtrim(rtrim({value}::VARCHAR, '0'), '.')"
+    return Field(FieldKind.EXACT, value, text, (number.sql,))
+
+
+def approximate_field(double: str, decimals: int | None) -> Field:
+    value = double
+    if decimals is not None:
+        # The shortest digits of a double are what users see, so those are what is rounded.
+        shown = f"try_cast({double}::VARCHAR AS DECIMAL(38, 20))"
+        rounded = f"round({shown}, {decimals})::VARCHAR::DOUBLE"
+        value = f"coalesce({rounded}, {double})" if decimals < 20 else double
+    return Field(FieldKind.APPROXIMATE, value, value, (double,))
+
+
+def fifteen_digits(double: str) -> str:
+    """Drop the digits that several roundings have made noise."""
+    return f"printf('%.15g', {double})::DOUBLE"
+
+
+def _wide_field(number: Quantity, decimals: int | None) -> Field:
+    """No type of DuckDB holds the whole column, so each number is written from its digits."""
+    written = f"{number.sql}::VARCHAR"
+    digits = f"(repeat('0', {number.scale + 1}) || ltrim({written}, '-'))"
+    whole = f"ltrim(left({digits}, length({digits}) - {number.scale}), '0')"
+    fraction = f"rtrim(right({digits}, {number.scale}), '0')"
+    exact = (
+        f"if({written} LIKE '-%', '-', '') || if({whole} = '', '0', {whole})"
+        f" || rtrim('.' || {fraction}, '.')"
+    )
+    near = approximate_field(fifteen_digits(number.double()), decimals)
+    most_decimals = MOST_DIGITS if decimals is None else decimals
+    fits = f"length({whole}) <= {MOST_DIGITS} AND length({fraction}) <= {most_decimals}"
+    text = f"if({fits}, {exact}, {near.text}::VARCHAR)"
+    return Field(FieldKind.EXACT, f"{text}::DOUBLE", text, (number.sql,))

@@ -1,0 +1,72 @@
+"""The key columns of a result: their form, their names and their order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from keyfold.engines.database import Database
+from keyfold.engines.store import Relation
+from keyfold.expr.cells import canonical
+from keyfold.expr.fold import Grouping
+from keyfold.expr.nodes import SOURCE_NAME, Type
+from keyfold.plan.fold import Rekey
+from keyfold.tables.fields import Field, date_field, text_field
+from keyfold.tables.request import Reading
+from keyfold.tables.selectors import WHOLE_LINE, Selector
+
+_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
+
+
+@dataclass(frozen=True)
+class Canonical:
+    ignore_case: bool
+
+    def __call__(self, key: str) -> Sequence[str]:
+        return (canonical(key, self.ignore_case),)
+
+    def keeps_all(self, joined: str) -> bool:
+        return canonical(joined, self.ignore_case) == joined
+
+
+def canonical_keys(
+    groupings: Iterable[Grouping], ignore_case: bool
+) -> dict[tuple[int, int], Rekey]:
+    return {
+        (index, place): Canonical(ignore_case)
+        for index, grouping in enumerate(groupings)
+        for place, key in enumerate(grouping.keys)
+        if key.type is Type.TEXT and key != SOURCE_NAME
+    }
+
+
+def key_fields(reading: Reading, relation: Relation, database: Database) -> list[Field]:
+    fields = []
+    for selector, column in zip(reading.keys, relation.columns, strict=False):
+        if isinstance(column, str):
+            field = text_key(column, relation, database)
+        else:
+            field = date_field(column, selector.part or "")
+        fields.append(field.named(_name(reading, selector), selector.written, "key", is_key=True))
+    return fields
+
+
+def text_key(column: str, relation: Relation, database: Database) -> Field:
+    """Texts sort as numbers when all are numbers, and else by code point."""
+
+    def all_are(test: str) -> bool:
+        return not database.query(f"FROM ({relation.unmerged}) WHERE ({test}) IS NOT TRUE LIMIT 1")
+
+    whole = f"try_cast({column} AS BIGINT)"
+    if all_are(f"{whole}::VARCHAR = {column}"):
+        return text_field(column, (whole,))
+    if all_are(f"regexp_full_match({column}, '{_NUMBER}')"):
+        return text_field(column, (f"{column}::DOUBLE", f"try_cast({column} AS HUGEINT)", column))
+    return text_field(column)
+
+
+def _name(reading: Reading, selector: Selector) -> str:
+    if selector is WHOLE_LINE:
+        return "line"
+    unnamed = "key" if len(reading.keys) == 1 else f"key{reading.keys.index(selector) + 1}"
+    return selector.part or reading.file.columns.name(selector) or unnamed

@@ -1,0 +1,143 @@
+"""The options that all table commands share, as keywords and then as checked settings."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from keyfold import machine
+from keyfold.errors import UsageError
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
+Several = str | int | float | Iterable[str | int | float] | None
+
+FORMATS = ("table", "tsv", "csv", "json", "parquet")
+_SEPARATOR_NAMES = {r"\t": "\t", "tab": "\t", "space": " ", "blanks": " ", "comma": ","}
+_LEAST_MEMORY = 128 << 20
+
+
+class Options(TypedDict, total=False):
+    """Each keyword means what the command's option of the same name does."""
+
+    where: Several
+    sep: str | None
+    header: bool | None
+    skip: int | None
+    encoding: str | None
+    decimal: str | None
+    date_format: str | None
+    missing: Several
+    ignore_case: bool
+    skip_bad: bool
+    rejects: Path | None
+    sort: Several
+    desc: bool
+    limit: int | None
+    round: int | None
+    format: str | None
+    output: Path | None
+    threads: int | None
+    memory: str | int | None
+    explain: bool
+    quiet: bool
+
+
+def texts(several: Several) -> tuple[str, ...]:
+    if several is None:
+        return ()
+    return (str(several),) if isinstance(several, str | int | float) else tuple(map(str, several))
+
+
+def at_least(least: int, name: str, number: Any) -> int | None:
+    if number is not None and (not isinstance(number, int) or not least <= number < 1 << 62):
+        raise UsageError(f"{name} takes a whole number from {least} up, not {number!r}")
+    return number
+
+
+@dataclass(frozen=True)
+class Settings:
+    where: tuple[str, ...]
+    sep: str | None
+    header: bool | None
+    skip: int | None
+    encoding: str | None  # None for UTF-8.
+    decimal: str | None
+    date_format: str | None
+    missing: frozenset[str]
+    ignore_case: bool
+    skip_bad: bool
+    rejects: str | None
+    sort: tuple[str, ...]
+    desc: bool
+    limit: int | None
+    round: int | None
+    format: str | None
+    output: str | None
+    threads: int
+    memory: int
+    explain: bool
+    quiet: bool
+
+    @classmethod
+    def of(cls, options: Options) -> Settings:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        get = options.get
+        rejects, output, memory = get("rejects"), get("output"), get("memory")
+        return cls(
+            where=texts(get("where")),
+            sep=_separator(get("sep")),
+            header=get("header"),
+            skip=at_least(0, "--skip", get("skip")),
+            encoding=_encoding(get("encoding")),
+            decimal=_one_of((".", ","), "--decimal", get("decimal")),
+            date_format=get("date_format"),
+            missing=frozenset(text.strip() for text in texts(get("missing"))),
+            ignore_case=bool(get("ignore_case")),
+            skip_bad=bool(get("skip_bad") or rejects),
+            rejects=os.fspath(rejects) if rejects else None,
+            sort=texts(get("sort")),
+            desc=bool(get("desc")),
+            limit=at_least(0, "--limit", get("limit")),
+            round=at_least(0, "--round", get("round")),
+            format=_one_of(FORMATS, "--format", get("format")),
+            output=os.fspath(output) if output else None,
+            threads=min(at_least(1, "--threads", get("threads")) or machine.usable_cpus(), 1024),
+            memory=machine.default_memory() if memory is None else _memory(memory),
+            explain=bool(get("explain")),
+            quiet=bool(get("quiet")),
+        )
+
+
+def _one_of(choices: tuple[str, ...], name: str, choice: str | None) -> str | None:
+    if choice is not None and choice not in choices:
+        raise UsageError(f"{name} takes one of {' '.join(choices)}, not {choice!r}")
+    return choice
+
+
+def _separator(written: str | None) -> str | None:
+    if written is None:
+        return None
+    if not 0 < len(written.encode(errors="replace")) <= 8 or set(written) & set('"\r\n\0'):
+        raise UsageError(f"{written!r} cannot be a separator")
+    return _SEPARATOR_NAMES.get(written, written)
+
+
+def _encoding(name: str | None) -> str | None:
+    if name is None:
+        return None
+    try:
+        "".encode(name)
+    except LookupError:
+        raise UsageError(f"{name!r} is not a known text encoding") from None
+    return None if codecs.lookup(name).name in ("utf-8", "utf-8-sig") else name
+
+
+def _memory(size: str | int) -> int:
+    if (memory := machine.parse_size(size)) < _LEAST_MEMORY:
+        raise UsageError(f"--memory must be at least {_LEAST_MEMORY >> 20}MB")
+    return memory

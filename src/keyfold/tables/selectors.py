@@ -1,0 +1,145 @@
+"""Read the COLUMN, KEY and condition arguments against a file's header."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from keyfold.errors import UsageError
+from keyfold.expr.cells import canonical
+from keyfold.expr.dates import CYCLES
+
+DATE_PARTS = ("year", "month", "day", "hour", *CYCLES)
+
+
+@dataclass(frozen=True)
+class Selector:
+    written: str
+    column: int | None = None  # From zero. None stands for the whole line.
+    span: tuple[int, int] | None = None
+    part: str | None = None  # Of a date; or "file", which reads nothing from the row.
+    by_name: bool = False
+
+    @property
+    def is_file(self) -> bool:
+        return self.part == "file"
+
+
+WHOLE_LINE = Selector("line")
+
+
+@dataclass(frozen=True)
+class Condition:
+    key: str
+    relation: str
+    text: str
+
+    @classmethod
+    def parse(cls, written: str) -> Condition:
+        if not (found := re.fullmatch(r"(?s)(.+?)(!=|<=|>=|!~|==|[=<>~])(.*)", written)):
+            raise UsageError(
+                f"--where {written!r} is no condition; write one such as 'city=Oslo' or '2>=10'"
+            )
+        key, relation, text = found.groups()
+        return cls(
+            key.strip(), relation.replace("==", "="), text if "~" in relation else text.strip()
+        )
+
+
+def reads_cells(written: str) -> bool:
+    return not all(piece.strip().startswith(":") for piece in written.split(","))
+
+
+class Columns:
+    """The columns of one file."""
+
+    def __init__(self, header: Sequence[str] | None, width: int | None, file: str) -> None:
+        """A file with no width has no rows, and so any column will do."""
+        self._header = header or ()
+        self._width = width or 0
+        self._takes_any = width is None
+        self._file = file
+
+    def select(self, written: str) -> list[Selector]:
+        """Read an argument, which may be a list."""
+        is_one = self._named(written) or self._named(written.rpartition(":")[0])
+        return [self.select_one(piece) for piece in ([written] if is_one else written.split(","))]
+
+    def select_one(self, written: str) -> Selector:
+        written = written.strip()
+        if places := self._named(written):
+            if len(places) > 1:
+                numbers = " and ".join(str(place + 1) for place in places)
+                raise UsageError(
+                    f"{self._file}: columns {numbers} are named {written!r}; use a number"
+                )
+            # A small number matches some cell of many a row, so it is no sign of a header.
+            is_place = written.isdecimal() and int(written) <= self._width
+            return Selector(written, places[0], by_name=not is_place)
+        if written == ":file":
+            return Selector(written, part="file")
+        base, colon, suffix = written.rpartition(":")
+        if colon:
+            inner = self.select_one(base) if base else WHOLE_LINE
+            return replace(_with_suffix(inner, suffix), written=written)
+        if self._takes_any:
+            return Selector(written, 0)
+        if not written.isdecimal() or not 1 <= int(written) <= self._width:
+            raise UsageError(f"{self._file} has no column {written!r}{self._advice(written)}")
+        return Selector(written, int(written) - 1)
+
+    def has_all(self, arguments: Sequence[str]) -> bool:
+        """Say whether the arguments name some columns, and all of those are here."""
+        bases = (re.split("[:,]", written)[0] for written in arguments)
+        if not any(map(self._named, [*arguments, *bases, *",".join(arguments).split(",")])):
+            return False
+        try:
+            return any(one.by_name for written in arguments for one in self.select(written))
+        except UsageError:
+            return False
+
+    def name(self, selector: Selector) -> str | None:
+        """Give the header's name for a selector's column, if there is one."""
+        place = selector.column
+        return (
+            self._header[place] or None if place is not None and place < len(self._header) else None
+        )
+
+    def listing(self) -> str:
+        if not self._header:
+            return f"1 to {self._width}" if self._width > 1 else "only 1"
+        return ", ".join(f"{place} {name}" for place, name in enumerate(self._header, 1))
+
+    def _named(self, name: str) -> list[int]:
+        for ignore_case in (False, True):
+            wanted = canonical(name.strip(), ignore_case)
+            cells = enumerate(canonical(cell.strip(), ignore_case) for cell in self._header)
+            if wanted and (places := [place for place, cell in cells if cell == wanted]):
+                return places
+        return []
+
+    def _advice(self, written: str) -> str:
+        from difflib import get_close_matches
+
+        names = {name.casefold(): name for name in self._header}
+        close = get_close_matches(written.casefold(), names, 1)
+        guess = f" (did you mean {names[close[0]]!r}?)" if close else ""
+        unnamed = "" if self._header or written.isdecimal() else " (it has no header)"
+        return f"{guess}{unnamed}; its columns are {self.listing()}"
+
+
+def _with_suffix(selector: Selector, suffix: str) -> Selector:
+    if suffix.lower() in DATE_PARTS and not selector.part:
+        return replace(selector, part=suffix.lower())
+    found = re.fullmatch(r"([1-9][0-9]{0,7})(?:-([0-9]{1,8}))?", suffix)
+    if (
+        found
+        and int(found[1]) <= int(found[2] or found[1])
+        and not (selector.span or selector.part)
+    ):
+        return replace(selector, span=(int(found[1]) - 1, int(found[2] or found[1])))
+    raise UsageError(
+        f":{suffix} is neither a range of characters from 1, such as :3-5,"
+        f" nor one of {' '.join(':' + part for part in DATE_PARTS)}"
+    )

@@ -1,0 +1,45 @@
+"""Notice extreme values such as -999, which files use for "not measured"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from keyfold.engines.sql import Quantity
+from keyfold.engines.store import Store
+from keyfold.expr.fold import Grouping, Merge, Slot
+from keyfold.expr.nodes import Expr
+from keyfold.tables.fields import exact_field
+
+_SENTINEL = re.compile(r"-9{3,}(\.9+)?|9{4,}(\.9+)?|9{3}\.9+")
+
+
+def extremes_of(values: Sequence[Expr]) -> list[Slot]:
+    return [Slot(merge, value) for value in values for merge in (Merge.MIN, Merge.MAX)]
+
+
+def with_extremes(groupings: Sequence[Grouping], values: Sequence[Expr]) -> list[Grouping]:
+    """Add a grouping for the least and greatest values, unless the first keeps them anyway."""
+    lacking = tuple(dict.fromkeys(s for s in extremes_of(values) if s not in groupings[0].slots))
+    return [*groupings, *[Grouping((), lacking)] * bool(lacking)]
+
+
+def extremes(store: Store, value: Expr) -> Iterator[str]:
+    for slot in extremes_of([value]):
+        index = 0 if slot in store.groupings[0].slots else len(store.groupings) - 1
+        grouping, relation = store.groupings[index], store.merged(index)
+        column = relation.columns[len(grouping.keys) + grouping.slots.index(slot)]
+        assert isinstance(column, Quantity)
+        overall = (
+            f"SELECT {slot.merge.value}({column.sql}) AS {column.sql} FROM ({relation.unmerged})"
+        )
+        [(text,)] = store.database.query(
+            f"SELECT {exact_field(column, None).text}::VARCHAR FROM ({overall})"
+        )
+        if text:
+            yield text
+
+
+def hints(name: str, extremes: Sequence[str]) -> Iterator[str]:
+    for text in dict.fromkeys(filter(_SENTINEL.fullmatch, extremes)):
+        yield f"{name} reaches {text}; if that stands for no value, add --missing={text}"

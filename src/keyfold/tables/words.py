@@ -1,0 +1,63 @@
+"""`words`: how often each word occurs."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Unpack
+
+from keyfold.errors import KeyfoldError, UsageError
+from keyfold.expr.cells import decoded
+from keyfold.expr.fold import Fold
+from keyfold.expr.nodes import RECORD, Expr
+from keyfold.files.blocks import Split
+from keyfold.files.sources import reading
+from keyfold.plan.fold import Scan
+from keyfold.tables.conditions import text_test
+from keyfold.tables.count import counting, most_frequent_first
+from keyfold.tables.head import Head
+from keyfold.tables.job import Job
+from keyfold.tables.keys import text_key
+from keyfold.tables.options import Options, Path, Paths, Settings
+from keyfold.tables.result import Result
+from keyfold.tables.selectors import Condition
+from keyfold.tables.tokens import Tokenizer
+
+
+def words(
+    *files: Paths,
+    lower: bool = False,
+    letters: bool = False,
+    stopwords: Path | None = None,
+    chinese: bool = False,
+    **options: Unpack[Options],
+) -> Result:
+    """Count words, most frequent first, as `keyfold words` does."""
+    with Job(files, options, also_reads=[stopwords] if stopwords else []) as job:
+        settings = job.settings
+        tokenizer = Tokenizer(lower, settings.ignore_case, letters, chinese)
+        stopped = frozenset(tokenizer(_read(os.fspath(stopwords)) if stopwords else ""))
+        tokenizer = replace(tokenizer, stopwords=stopped, filters=_filters(settings))
+
+        fold = Fold(tokenizer.framing, (), (counting((decoded(RECORD),)),))
+        skip = (settings.skip or 0) + bool(settings.header)
+        heads = (Head.read(source, settings.encoding, skip) for source in job.sources)
+        scans = [Scan(Split(head.source), fold, head.lines_before) for head in heads]
+        counts = job.run(scans, {(0, 0): tokenizer}).merged(0)
+        word = text_key("c0", counts, job.database).named("word", "key", is_key=True)
+        return most_frequent_first(job, counts, [word])
+
+
+def _read(path: str) -> str:
+    try:
+        with reading(path), open(path, encoding="utf-8-sig") as file:
+            return file.read()
+    except UnicodeDecodeError:
+        raise KeyfoldError(f"{path} is not UTF-8 text; save the stop words as that") from None
+
+
+def _filters(settings: Settings) -> tuple[Expr, ...]:
+    conditions = [Condition.parse(written) for written in settings.where]
+    if any(condition.key.casefold() not in ("word", "1") for condition in conditions):
+        raise UsageError("words has one column to test, as in --where 'word~^un'")
+    return tuple(text_test(RECORD, condition, settings) for condition in conditions)

@@ -1,0 +1,87 @@
+"""Hash tables that grow, spill and merge, and the heaps of top N."""
+
+from random import Random
+
+import llvmlite.binding as llvm
+import pytest
+from kernel_harness import check, fenced_block, seeds
+
+from keyfold.expr.cells import Shape, cell, cells, decoded
+from keyfold.expr.fold import Fold, Grouping, Merge, Slot, Top
+from keyfold.expr.framing import Rows
+from keyfold.expr.nodes import RECORD
+from keyfold.expr.numbers import NumberSpelling, number
+from keyfold.kernel import folder, storage
+from keyfold.kernel.jit import Processor, optimize
+from keyfold.kernel.kernel import Kernel
+
+ROW = cells(RECORD, Shape(Rows(","), 2))
+KEY, VALUE = decoded(cell(ROW, 0)), number(cell(ROW, 1), NumberSpelling())
+STATS = Fold(Rows(","), (), (Grouping((KEY,), tuple(Slot(merge, VALUE) for merge in Merge)),))
+
+
+@pytest.fixture(autouse=True)
+def _small_tables(monkeypatch):
+    monkeypatch.setattr(storage, "HUGE_PAGE", 256)
+    monkeypatch.setattr(folder, "HUGE_PAGE", 1024)
+
+
+def blocks_of(random, keys, prefixes, values):
+    def row():
+        return f"{random.choice(prefixes)}{random.randrange(keys)},{values()}\n"
+
+    return ["".join(row() for _ in range(1500)).encode() for _ in range(6)]
+
+
+@pytest.mark.parametrize("budget", [1 << 30, 200_000])
+@pytest.mark.parametrize("prefixes", [["k"], ["", "键" * 4, "p" * 60, "q" * 300]])
+@pytest.mark.parametrize("seed", seeds(1))
+def test_many_keys(budget, prefixes, seed, processor):
+    random = Random(seed)
+    blocks = blocks_of(random, 4000, prefixes, lambda: random.choice(["", 0, -5, 70.25]))
+    assert check(STATS, blocks, random, processor, budget=budget).native_share == 1
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 100])
+@pytest.mark.parametrize("label", [None, decoded(RECORD)])
+@pytest.mark.parametrize("seed", seeds(1))
+def test_top(n, label, seed, processor):
+    random = Random(seed)
+    size = random.choice([20, 10**6, 10**30])
+    blocks = blocks_of(
+        random, 30, ["k", "long" * 20], lambda: random.choice(["NA", random.randint(-size, size)])
+    )
+    fold = Fold(Rows(","), (), (Grouping((KEY,), top=Top(VALUE, n, label)),))
+    assert (
+        check(fold, blocks, random, processor, budget=random.choice([1 << 30, 50_000])).native_share
+        == 1
+    )
+
+
+def test_running_out_of_memory_is_an_error(monkeypatch):
+    native = folder.NativeFolder(Kernel(STATS, [b"a,1"], ""), 1 << 30, None)
+
+    def refuse(self, size):
+        raise MemoryError
+
+    monkeypatch.setattr(folder.NativeFolder, "_extend_arena", refuse)
+    with pytest.raises(MemoryError):
+        native.fold(fenced_block(b"a,1\nmore than a word,2\n" * 500, Random(0)), 0, "")
+
+
+@pytest.mark.parametrize(
+    ("processor", "instruction"),
+    [
+        (Processor("haswell", triple="x86_64-unknown-linux-gnu"), "vpmovmskb"),
+        (Processor(triple="aarch64-unknown-linux-gnu"), "cmeq"),
+    ],
+)
+def test_other_processors_get_vector_code(processor, instruction):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        machine = processor.machine()
+    except RuntimeError:
+        pytest.skip(f"this build of llvmlite has no back end for {processor.triple}")
+    source = Kernel(STATS, [b"a,1.5"], "", processor).program.source
+    assert instruction in machine.emit_assembly(optimize(source, machine))
