@@ -1,0 +1,197 @@
+"""The embedded engine: runs a plan's stages in order, and keeps what later jobs can use."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from keyfold.engines.local.rdds.dispatch import Dispatcher
+from keyfold.engines.local.rdds.stages import Cached, Folder, Shuffled, Stage, Survey
+from keyfold.engines.local.rdds.store import Spool, Stored, make_folder
+from keyfold.engines.local.rdds.tasks import Task, rare_collections
+from keyfold.engines.protocol import Shared
+from keyfold.files.output import writing
+from keyfold.files.sources import reading
+from keyfold.plan.actions import Action
+from keyfold.plan.captured import Captured
+from keyfold.plan.nodes import Node, Shuffle, lineage
+from keyfold.plan.steps import Function, identity
+from keyfold.plan.task import current_task
+
+# A task may hold one shuffle's table, the next one's, a sort, and the rows on their way out.
+_TABLES_PER_TASK = 4
+_BROADCASTS_HELD = 16
+
+
+@dataclass(frozen=True)
+class Settings:
+    workers: int
+    memory: int  # For all workers together.
+    small_input: int  # A stage that reads fewer bytes starts in the driver.
+    temporary_folder: str | None = None
+    environment: Mapping[str, str] = field(default_factory=dict)
+    # Asked for a picklable function, if any, that a worker has to call before a task.
+    preparation: Callable[[], Callable[[], None] | None] = lambda: None
+
+
+@dataclass(frozen=True)
+class _Broadcast:
+    name: str
+    stored: Stored = field(compare=False)
+
+    def load(self) -> Any:
+        # The tasks of a process share one copy, which is never the driver's own.
+        return _load_broadcast(self) if current_task.get() else self.copy()
+
+    def copy(self) -> Any:
+        [captured] = self.stored
+        return captured.copy()
+
+
+_load_broadcast = functools.lru_cache(_BROADCASTS_HELD)(_Broadcast.copy)
+
+
+class LocalEngine:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        parent = os.path.abspath(settings.temporary_folder or tempfile.gettempdir())
+        self._scratch = os.path.join(parent, f"keyfold-{os.urandom(8).hex()}")  # Made if needed.
+        self._dispatcher = Dispatcher(
+            settings.workers, self._scratch, settings.environment, settings.preparation
+        )
+        self._cached = weakref.WeakKeyDictionary[Node, Cached]()
+        self._shuffled = weakref.WeakKeyDictionary[Node, Shuffled]()
+        self._broadcasts: dict[Shared, Folder] = {}
+        self._accumulators: dict[int, Callable[[Any], None]] = {}
+        self._numbers = itertools.count()
+        self._one_job = threading.RLock()  # A job has the use of every worker and all the memory.
+        self._clean_up = weakref.finalize(
+            self, _clean_up, self._dispatcher, self._scratch, os.getpid()
+        )
+
+    def run(
+        self, node: Node, action: Captured[Action], partitions: Sequence[int]
+    ) -> list[list[Any]]:
+        final = Stage([(node, index) for index in partitions], action)
+        with self._one_job:
+            # A stack and not recursion: an iterative program's lineage can be very long.
+            stages = [final]
+            while True:
+                stage = stages[-1]
+                survey = Survey(stage, self._cached, self._shuffled)
+                if earlier := survey.earlier_stages():
+                    stages.append(earlier[0])
+                elif stage is not final:
+                    self._keep(stages.pop(), survey)
+                else:
+                    return self._collect(stage, survey)
+
+    def persist(self, node: Node, checkpoint: str | None = None) -> None:
+        if checkpoint or node not in self._cached:
+            self._cached[node] = Cached(self._new_folder(), checkpoint)
+
+    def unpersist(self, node: Node) -> None:
+        with self._one_job:
+            if node in self._cached and not self._cached[node].checkpoint:
+                del self._cached[node]
+
+    def is_stored(self, node: Node) -> bool:
+        return node in self._cached and len(self._cached[node].partitions) == node.partitions
+
+    def forget_shuffles(self, node: Node) -> None:
+        with self._one_job:
+            for ancestor in lineage(node):
+                self._shuffled.pop(ancestor, None)
+
+    def share(self, value: Captured[Any]) -> Shared:
+        folder = self._new_folder()
+        shared = _Broadcast(folder.path, Spool(folder.path).store([value]))
+        self._broadcasts[shared] = folder
+        return shared
+
+    def unshare(self, shared: Shared) -> None:
+        self._broadcasts.pop(shared, None)
+        _load_broadcast.cache_clear()
+
+    def accumulate(self, accumulator: int, add: Callable[[Any], None]) -> None:
+        self._accumulators[accumulator] = add
+
+    def add_file(self, path: str) -> str:
+        folder = os.path.join(self._scratch, "files")
+        with writing(f"the temporary folder {folder}"):
+            make_folder(folder)
+        target = os.path.join(folder, os.path.basename(os.path.abspath(path)))
+        with reading(path):
+            if os.path.isdir(path):
+                return shutil.copytree(path, target, dirs_exist_ok=True)
+            return shutil.copy(path, target)
+
+    def stop(self) -> None:
+        self._clean_up()
+
+    def _collect(self, stage: Stage, survey: Survey) -> list[list[Any]]:
+        folder = self._new_folder()
+        try:
+            with rare_collections():
+                return self._run_stage(stage, survey, folder, list)
+        finally:
+            folder.remove()
+
+    def _keep(self, stage: Stage, survey: Survey) -> None:
+        goal = stage.goal
+        if isinstance(goal, Cached):
+            outputs = self._run_stage(stage, survey, goal.folder)
+            goal.partitions.update(zip((index for _, index in stage.inputs), outputs, strict=True))
+        elif isinstance(goal, Shuffle):
+            folder = self._new_folder()
+            written = iter(self._run_stage(stage, survey, folder))
+            sides = [list(itertools.islice(written, side.partitions)) for side in goal.parents]
+            self._shuffled[goal] = Shuffled(folder, sides)
+
+    def _run_stage(
+        self, stage: Stage, survey: Survey, folder: Folder, receive: Function = identity
+    ) -> list[Any]:
+        """Run a task for each input, and list what `receive` makes of their sinks' outputs."""
+        settings, number = self._settings, next(self._numbers)
+        memory = settings.memory // settings.workers // _TABLES_PER_TASK
+        tasks: list[Task] = []
+        for (_, index), reader in zip(stage.inputs, survey.readers, strict=True):
+            spills = os.path.join(folder.path, f"spills-{number}-{len(tasks)}")
+            tasks.append(
+                Task(number, index, reader, stage.sink(index), folder.path, spills, memory)
+            )
+        # One task gains nothing from a worker, whatever it reads.
+        is_small = (survey.input_bytes if len(tasks) > 1 else 0) < settings.small_input
+        here = is_small and not survey.shares_state
+        run = self._dispatcher.run_here if here else self._dispatcher.run_in_workers
+        outputs = []
+        try:
+            with closing(run(tasks)) as outcomes:
+                for outcome in outcomes:
+                    outputs.append(receive(outcome.output))
+                    for accumulator, tally in outcome.tallies:
+                        if accumulator in self._accumulators:
+                            self._accumulators[accumulator](tally)
+        except BaseException:
+            self._dispatcher.kill_workers()
+            raise
+        return outputs
+
+    def _new_folder(self) -> Folder:
+        return Folder(os.path.join(self._scratch, str(next(self._numbers))))
+
+
+def _clean_up(dispatcher: Dispatcher, scratch: str, owner: int) -> None:
+    if os.getpid() == owner:  # Not in a child that the user's program forked.
+        dispatcher.kill_workers()
+        shutil.rmtree(scratch, ignore_errors=True)
+        _load_broadcast.cache_clear()

@@ -1,0 +1,106 @@
+"""Rows put aside as pickles: a few in memory, more in a file."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import cloudpickle
+
+from keyfold.files.output import writing
+from keyfold.files.sources import reading
+from keyfold.plan.steps import Rows
+
+UNPICKLED_GROWTH = 16  # Objects may take so many times the bytes of their pickles.
+_BATCH_BYTES = 1 << 15  # A merge holds one batch of each run, so they are small.
+_BATCH_ROWS = 1 << 12
+_IN_MEMORY_BYTES = 1 << 15
+_HEADER = 8  # Each batch follows its size.
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """Rows that can be read any number of times, by any process."""
+
+    place: bytes | str  # The pickles themselves, or the path of a file.
+    start: int
+    size: int
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self.batches())
+
+    def load_within(self, limit: int) -> Rows:
+        """Give the rows for repeated reading: as a list, if that fits in so many bytes."""
+        return list(self) if self.size * UNPICKLED_GROWTH <= limit else self
+
+    def batches(self) -> Iterator[list[Any]]:
+        position = self.start
+        while position < self.start + self.size:
+            pickled = self._read_batch(position)
+            position += _HEADER + len(pickled)
+            yield pickle.loads(pickled)
+
+    def _read_batch(self, position: int) -> bytes:
+        if isinstance(self.place, bytes):
+            body = position + _HEADER
+            return self.place[body : body + int.from_bytes(self.place[position:body])]
+        # Opened anew each time, because a merge may read more runs than there are descriptors.
+        with reading(self.place), open(self.place, "rb") as file:
+            file.seek(position)
+            size = int.from_bytes(file.read(_HEADER))
+            if not size or len(pickled := file.read(size)) < size:
+                raise OSError("it was cut short")
+            return pickled
+
+
+class Spool:
+    """Stores one run of rows after another, in a file that is made only if it is needed."""
+
+    def __init__(self, folder: str, in_memory: int = _IN_MEMORY_BYTES) -> None:
+        self._path = os.path.join(folder, os.urandom(8).hex())
+        self._room = in_memory
+        self._written = 0
+        self._batch_rows = 1
+
+    def store(self, rows: Rows) -> Stored:
+        rows, start, count, pending = iter(rows), self._written, 0, bytearray()
+        while batch := list(islice(rows, self._batch_rows)):
+            pickled = cloudpickle.dumps(batch)
+            pending += len(pickled).to_bytes(_HEADER) + pickled
+            count += len(batch)
+            fitting = _BATCH_BYTES * len(batch) // len(pickled)
+            self._batch_rows = max(1, min(fitting, 4 * self._batch_rows, _BATCH_ROWS))
+            if len(pending) > 8 * _BATCH_BYTES:
+                self._append(pending)
+        if self._written == start and len(pending) <= self._room:
+            self._room -= len(pending)
+            return Stored(bytes(pending), 0, len(pending), count)
+        self._append(pending)
+        return Stored(self._path, start, self._written - start, count)
+
+    def remove(self) -> None:
+        if self._written:
+            os.remove(self._path)
+
+    def _append(self, pending: bytearray) -> None:
+        with writing(f"the temporary file {self._path}"):
+            if not self._written:
+                make_folder(os.path.dirname(self._path))
+            with open(self._path, "ab") as file:
+                self._written += file.write(pending)
+        pending.clear()
+
+
+def make_folder(path: str) -> None:
+    """Make a folder and any that are missing above it, for this user alone."""
+    if not os.path.isdir(parent := os.path.dirname(path)):
+        make_folder(parent)
+    os.makedirs(path, mode=0o700, exist_ok=True)

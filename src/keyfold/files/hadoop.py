@@ -1,0 +1,143 @@
+"""Text files as Hadoop sees them: what a path names, where it is split, and what a line is."""
+
+import codecs
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from keyfold.errors import KeyfoldError
+from keyfold.files.blocks import BLOCK_SIZE, Block, Boundary, Split, read_blocks
+from keyfold.files.sources import Source, find_sources, reading
+from keyfold.files.streams import COMPRESSIONS, Stream
+
+LINE_ENDS = Boundary()
+_LOCAL_BLOCK_SIZE = 32 << 20  # Hadoop's for local files, and so the largest split.
+_SLACK = 1.1  # A file's last split may be this much larger than the others.
+_HADOOP_ONLY_SUFFIXES = (".deflate", ".lz4", ".snappy")
+_ENCODED_SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]?")
+
+
+def local_path(url: str) -> str:
+    """Take `file:` off a path, and refuse any other scheme."""
+    if not url:
+        raise KeyfoldError("the path is empty")
+    if url.startswith("file:"):
+        return re.sub(r"^file:(//(localhost)?(?=/))?", "", url)
+    if scheme := re.match(r"(\w[\w+.-]+)://", url):
+        raise KeyfoldError(f"{scheme[1]}:// paths are not supported; use PySpark for that")
+    return url
+
+
+def list_files(paths: str, folder: str) -> list[Source]:
+    """List the files of a comma-joined list of paths, which are relative to `folder`."""
+    sources: list[Source] = []
+    for path in re.split(r",(?![^{]*\})", paths):
+        choices = [_anchor(choice, folder) for choice in _expand_braces(local_path(path))]
+        # Of the choices in braces, it is enough that one exists.
+        found = [choice for choice in choices if os.path.lexists(choice) or glob.glob(choice)]
+        sources += find_sources(choice for choice in found or choices if not _is_empty(choice))
+    return [_with_compression(source) for source in sources]
+
+
+def split_files(sources: Sequence[Source], at_least: int) -> list[Split]:
+    """Cut files into the partitions that `textFile` gives them."""
+    goal = sum(source.size or 0 for source in sources) // max(at_least, 1)
+    step = max(1, min(goal, _LOCAL_BLOCK_SIZE))
+    splits = []
+    for source in sources:
+        start, end = 0, step
+        while source.splittable and ((source.size or 0) - end + step) / step > _SLACK:
+            # In Hadoop, a line that starts just where a split ends still belongs to it.
+            splits.append(Split(source, start, end + 1))
+            start, end = end + 1, end + step
+        splits.append(Split(source, start))
+    return splits
+
+
+def bundle_files(sources: Sequence[Source], at_least: int) -> list[list[Source]]:
+    """Gather files into the partitions that `wholeTextFiles` gives them."""
+    goal = -(-sum(source.size or 0 for source in sources) // max(at_least, 1))
+    bundles: list[list[Source]] = []
+    size = 0
+    for source in sources:
+        if not bundles or 0 < goal <= size:
+            bundles.append([])
+            size = 0
+        bundles[-1].append(source)
+        size += source.size or 0
+    return bundles
+
+
+def lines_of(block: Block) -> list[str]:
+    """Decode a block's lines, without their ends or the file's byte-order mark."""
+    text = decode(block.tobytes())
+    if block.offset == 0:
+        text = text.removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def count_lines_before(split: Split) -> int:
+    if not split.start:
+        return 0
+    earlier = Split(split.source, 0, split.start)
+    return sum(len(lines_of(block)) for block in read_blocks(earlier, LINE_ENDS))
+
+
+def read_whole(source: Source) -> str:
+    with Stream(source) as stream:
+        return decode(b"".join(iter(lambda: stream.read(BLOCK_SIZE), b"")))
+
+
+def decode(data: bytes) -> str:
+    """Decode UTF-8, with U+FFFD wherever Java puts one."""
+    return data.decode(errors="keyfold.java")
+
+
+def _replace_as_java(error: UnicodeError) -> tuple[str, int]:
+    # Java replaces an encoded surrogate as a whole, and Python each of its bytes.
+    assert isinstance(error, UnicodeDecodeError)
+    surrogate = _ENCODED_SURROGATE.match(error.object, error.start)
+    return "\ufffd", surrogate.end() if surrogate else error.end
+
+
+codecs.register_error("keyfold.java", _replace_as_java)
+
+
+def _expand_braces(pattern: str) -> Iterator[str]:
+    if braces := re.search(r"\{([^{}]*)\}", pattern):
+        for choice in braces[1].split(","):
+            yield from _expand_braces(pattern[: braces.start()] + choice + pattern[braces.end() :])
+    else:
+        yield pattern
+
+
+def _anchor(pattern: str, folder: str) -> str:
+    path = os.path.normpath(os.path.join(folder, pattern))
+    if os.path.lexists(path) or not glob.has_magic(pattern):
+        return path
+    # To Hadoop, two stars mean no more than one.
+    pattern = re.sub(r"\*+", "*", pattern).replace("[^", "[!")
+    return os.path.normpath(os.path.join(glob.escape(folder), pattern))
+
+
+def _is_empty(path: str) -> bool:
+    """Tell a folder without data, such as saving an empty RDD leaves, which is no error."""
+    with reading(path):
+        return os.path.isdir(path) and all(name[0] in "_." for name in os.listdir(path))
+
+
+def _with_compression(source: Source) -> Source:
+    if source.pipe:
+        source.pipe.stream.close()
+        raise KeyfoldError(f"{source.name} is not a regular file, and an RDD may be read twice")
+    if source.path.endswith(_HADOOP_ONLY_SUFFIXES):
+        raise KeyfoldError(f"{source.name} needs one of Hadoop's codecs; use PySpark for that")
+    names = (name for name, kind in COMPRESSIONS.items() if source.path.endswith(kind.suffix))
+    return replace(source, compression=next(names, None))

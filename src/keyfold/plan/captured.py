@@ -1,0 +1,66 @@
+"""Users' functions and values, as they were at one moment."""
+
+import io
+import pickle
+import sys
+from dataclasses import dataclass, field
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any, Generic, TypeVar
+
+import cloudpickle
+
+T = TypeVar("T", covariant=True)
+
+_ABOUT_THE_PROCESS = {
+    "__main__",
+    "ctypes",
+    "locale",
+    "nt",
+    "os",
+    "posix",
+    "random",
+    "signal",
+    "sys",
+}
+_SAFE_TO_SHARE = (sys.stdlib_module_names | {"keyfold"}) - _ABOUT_THE_PROCESS
+
+
+@dataclass(frozen=True)
+class Captured(Generic[T]):
+    """A pickled value. Each task, and anything else that reads it, takes a copy of its own."""
+
+    pickled: bytes = field(repr=False)
+    # Modules and classes exist once in a process, so a copy that uses them is not all its own.
+    shares_state: bool
+
+    def copy(self) -> T:
+        value: T = pickle.loads(self.pickled)
+        return value
+
+
+def capture(value: T) -> Captured[T]:  # type: ignore[misc]
+    file = io.BytesIO()
+    pickler = _WatchfulPickler(file)
+    pickler.dump(value)
+    return Captured(file.getvalue(), not pickler.packages <= _SAFE_TO_SHARE)
+
+
+class _WatchfulPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Notes the packages whose modules, classes and imported functions a value refers to."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.packages: set[str] = set()
+
+    def reducer_override(self, value: object) -> Any:
+        reduced = super().reducer_override(value)
+        module = None
+        if type(value) is ModuleType:
+            module = value.__name__
+        elif isinstance(value, type | BuiltinFunctionType) or (
+            isinstance(value, FunctionType) and reduced is NotImplemented
+        ):
+            module = value.__module__
+        if module and not module.startswith("cloudpickle"):
+            self.packages.add(module.partition(".")[0])
+        return reduced

@@ -1,0 +1,168 @@
+"""The plan of an RDD: where its partitions come from.
+
+Nodes compare by identity, and engines keep a node's stored results for as long as it lives.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from keyfold.files.blocks import Split
+from keyfold.files.hadoop import bundle_files, list_files, split_files
+from keyfold.files.sources import Source
+from keyfold.plan.captured import Captured
+from keyfold.plan.combiners import Combiner
+from keyfold.plan.partitioners import Partitioner
+from keyfold.plan.steps import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    slices: tuple[Captured[Sequence[Any]], ...]
+    length: int
+
+    @property
+    def partitions(self) -> int:
+        return len(self.slices)
+
+
+@dataclass(frozen=True, eq=False)
+class _Files:
+    """As in Spark, files are listed only when the partitions are first asked for."""
+
+    paths: str  # As the user wrote them.
+    folder: str  # What they are relative to.
+    min_partitions: int
+    use_unicode: bool
+
+
+class TextFile(_Files):
+    """A row for each line."""
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        return split_files(list_files(self.paths, self.folder), self.min_partitions)
+
+    @property
+    def partitions(self) -> int:
+        return len(self.splits)
+
+
+class WholeTextFiles(_Files):
+    """A pair of name and text for each file."""
+
+    @cached_property
+    def bundles(self) -> list[list[Source]]:
+        return bundle_files(list_files(self.paths, self.folder), self.min_partitions)
+
+    @property
+    def partitions(self) -> int:
+        return len(self.bundles)
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    parent: Node = field(repr=False)
+    steps: Captured[tuple[Step, ...]]  # Captured together, so that they share what they shared.
+
+    @cached_property
+    def partitions(self) -> int:
+        return self.parent.partitions
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffle:
+    """Pairs moved to their key's partition, in the order in which the keys first appeared."""
+
+    parents: tuple[Node, ...] = field(repr=False)  # Only a cogroup has several.
+    partitions: int
+    partitioner: Captured[Partitioner]
+    combiner: Captured[Combiner | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Union:
+    parents: tuple[Node, ...] = field(repr=False)
+    aligned: bool = False  # The parents are partitioned alike, and like partitions are joined.
+
+    @cached_property
+    def members(self) -> list[list[tuple[Node, int]]]:
+        """List the parents' partitions that make up each of this node's."""
+        if self.aligned:
+            indexes = range(self.parents[0].partitions)
+            return [[(parent, index) for parent in self.parents] for index in indexes]
+        return [[(parent, index)] for parent in self.parents for index in range(parent.partitions)]
+
+    @property
+    def partitions(self) -> int:
+        return len(self.members)
+
+
+@dataclass(frozen=True, eq=False)
+class Coalesce:
+    parent: Node = field(repr=False)
+    at_most: int
+
+    @cached_property
+    def members(self) -> list[list[tuple[Node, int]]]:
+        """List the parent's partitions that make up each of this node's."""
+        shares = even_slices(range(self.parent.partitions), self.partitions)
+        return [[(self.parent, index) for index in share] for share in shares]
+
+    @property
+    def partitions(self) -> int:
+        return min(self.at_most, self.parent.partitions)
+
+
+@dataclass(frozen=True, eq=False)
+class Cartesian:
+    left: Node = field(repr=False)
+    right: Node = field(repr=False)
+
+    @cached_property
+    def partitions(self) -> int:
+        return self.left.partitions * self.right.partitions
+
+
+@dataclass(frozen=True, eq=False)
+class Zip:
+    left: Node = field(repr=False)
+    right: Node = field(repr=False)
+
+    @cached_property
+    def partitions(self) -> int:
+        return self.left.partitions
+
+
+Node = (
+    Collection | TextFile | WholeTextFiles | Pipeline | Shuffle | Union | Coalesce | Cartesian | Zip
+)
+
+
+def parents_of(node: Node) -> tuple[Node, ...]:
+    match node:
+        case Pipeline(parent) | Coalesce(parent):
+            return (parent,)
+        case Shuffle(parents) | Union(parents):
+            return parents
+        case Cartesian(left, right) | Zip(left, right):
+            return left, right
+    return ()
+
+
+def lineage(node: Node) -> list[Node]:
+    """List a node and each of its ancestors once, nearest first."""
+    nodes, seen = [node], {node}
+    for child in nodes:
+        parents = [parent for parent in dict.fromkeys(parents_of(child)) if parent not in seen]
+        seen.update(parents)
+        nodes += parents
+    return nodes
+
+
+def even_slices(whole: range, count: int) -> list[range]:
+    size = len(whole)
+    return [whole[size * index // count : size * (index + 1) // count] for index in range(count)]

@@ -1,0 +1,1 @@
+"""PySpark's RDD API. Its methods build plans, and hand them to an engine."""
