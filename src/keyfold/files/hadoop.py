@@ -33,8 +33,9 @@ def local_path(url: str) -> str:
 def list_files(paths: str, folder: str) -> list[Source]:
     """List the files of a comma-joined list of paths, which are relative to `folder`."""
     sources: list[Source] = []
-    for path in re.split(r",(?![^{]*\})", paths):
-        choices = [_anchor(choice, folder) for choice in _expand_braces(local_path(path))]
+    for path in _split_list(paths):
+        spellings = dict.fromkeys(_expand_braces(local_path(path)))
+        choices = [_anchor(spelling, folder) for spelling in spellings]
         # Of the choices in braces, it is enough that one exists.
         found = [choice for choice in choices if os.path.lexists(choice) or glob.glob(choice)]
         sources += find_sources(choice for choice in found or choices if not _is_empty(choice))
@@ -46,7 +47,7 @@ def split_files(sources: Sequence[Source], at_least: int) -> list[Split]:
     goal = sum(source.size or 0 for source in sources) // max(at_least, 1)
     step = max(1, min(goal, _LOCAL_BLOCK_SIZE))
     splits = []
-    for source in sources:
+    for source in filter(lambda source: source.size, sources):
         start, end = 0, step
         while source.splittable and ((source.size or 0) - end + step) / step > _SLACK:
             # In Hadoop, a line that starts just where a split ends still belongs to it.
@@ -108,6 +109,19 @@ def _replace_as_java(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error("keyfold.java", _replace_as_java)
+
+
+def _split_list(paths: str) -> Iterator[str]:
+    """Split at the commas that are not inside braces."""
+    pending: list[str] = []
+    for piece in paths.split(","):
+        pending.append(piece)
+        path = ",".join(pending)
+        if path.count("{") <= path.count("}"):
+            yield path
+            pending.clear()
+    if pending:
+        yield ",".join(pending)
 
 
 def _expand_braces(pattern: str) -> Iterator[str]:

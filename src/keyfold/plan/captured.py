@@ -1,10 +1,11 @@
 """Users' functions and values, as they were at one moment."""
 
 import io
+import marshal
 import pickle
 import sys
 from dataclasses import dataclass, field
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
@@ -45,7 +46,22 @@ def capture(value: T) -> Captured[T]:  # type: ignore[misc]
     return Captured(file.getvalue(), not pickler.packages <= _SAFE_TO_SHARE)
 
 
-class _WatchfulPickler(cloudpickle.Pickler):  # type: ignore[misc]
+def dumps(value: object) -> bytes:
+    """Pickle anything that a user's program may make."""
+    file = io.BytesIO()
+    _Pickler(file).dump(value)
+    return file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        # cloudpickle would drop the file's name, by which tracebacks find a function's source.
+        if type(value) is CodeType:
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
+class _WatchfulPickler(_Pickler):
     """Notes the packages whose modules, classes and imported functions a value refers to."""
 
     def __init__(self, file: io.BytesIO) -> None:

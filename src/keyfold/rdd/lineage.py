@@ -23,7 +23,7 @@ _SPARK_NAMES: dict[type, str] = {
     nodes.Collection: "ParallelCollectionRDD",
     nodes.TextFile: "HadoopRDD",
     nodes.WholeTextFiles: "WholeTextFileRDD",
-    nodes.Pipeline: "PythonRDD",
+    nodes.Pipeline: "MapPartitionsRDD",
     nodes.Shuffle: "ShuffledRDD",
     nodes.Union: "UnionRDD",
     nodes.Coalesce: "CoalescedRDD",
@@ -84,6 +84,8 @@ class Lineage:
         """Keep each partition from when it is first computed."""
         if not isinstance(storageLevel, StorageLevel):
             raise TypeError(f"persist takes a StorageLevel, not {type(storageLevel).__name__}")
+        if self._level not in (StorageLevel.NONE, storageLevel):
+            raise ValueError("an RDD's storage level cannot change; unpersist it first")
         if storageLevel != StorageLevel.NONE:
             self.ctx._engine.persist(self._node())
         self.is_cached, self._level = True, storageLevel
@@ -108,7 +110,7 @@ class Lineage:
         self.is_checkpointed = True
 
     def localCheckpoint(self) -> None:
-        self.persist(StorageLevel.MEMORY_AND_DISK)
+        self.persist(self._level if self.is_cached else StorageLevel.MEMORY_AND_DISK)
         self._is_local_checkpoint = True
 
     def isCheckpointed(self) -> bool:
@@ -136,11 +138,10 @@ class Lineage:
         """List the plan's nodes, from this one back to the sources."""
         lineage = nodes.lineage(self._node())
         lines = (f"({node.partitions}) {_SPARK_NAMES[type(node)]}" for node in lineage)
-        return "\n | ".join(lines).encode()
+        return "\n | ".join([repr(self), *lines]).encode()
 
     def __repr__(self) -> str:
-        kind = _SPARK_NAMES[Pipeline if self._steps else type(self._base)]
-        return f"{self._name or ''} {kind}[{self._id}]".lstrip()
+        return f"{self._name or ''} PythonRDD[{self._id}]".lstrip()
 
     def __reduce__(self) -> NoReturn:
         raise RuntimeError(

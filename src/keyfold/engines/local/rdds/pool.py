@@ -9,13 +9,13 @@ from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import suppress
 from typing import Any
 
-import cloudpickle
 import loky
 
 from keyfold.engines.local.rdds import worker
 from keyfold.engines.local.rdds.store import make_folder
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import writing
+from keyfold.plan.captured import dumps
 from keyfold.plan.partitioners import HASH_SEED
 
 _RELAY_SECONDS = 0.1
@@ -50,7 +50,7 @@ class Pool:
         surroundings = worker.Surroundings(os.getcwd(), list(sys.path), environment, prepare)
         try:
             future = self._executor.submit(
-                worker.serve, surroundings, cloudpickle.dumps(call), path
+                worker.serve, surroundings, dumps(call), path
             )
         except BrokenExecutor as error:
             raise KeyfoldError(_DIED) from error

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-import cloudpickle
-
 from keyfold.files.output import writing
 from keyfold.files.sources import reading
+from keyfold.plan.captured import dumps
 from keyfold.plan.steps import Rows
 
 UNPICKLED_GROWTH = 16  # Objects may take so many times the bytes of their pickles.
@@ -46,7 +45,9 @@ class Stored:
         while position < self.start + self.size:
             pickled = self._read_batch(position)
             position += _HEADER + len(pickled)
-            yield pickle.loads(pickled)
+            batch = pickle.loads(pickled)
+            del pickled  # A merge holds many of these generators.
+            yield batch
 
     def _read_batch(self, position: int) -> bytes:
         if isinstance(self.place, bytes):
@@ -73,7 +74,7 @@ class Spool:
     def store(self, rows: Rows) -> Stored:
         rows, start, count, pending = iter(rows), self._written, 0, bytearray()
         while batch := list(islice(rows, self._batch_rows)):
-            pickled = cloudpickle.dumps(batch)
+            pickled = dumps(batch)
             pending += len(pickled).to_bytes(_HEADER) + pickled
             count += len(batch)
             fitting = _BATCH_BYTES * len(batch) // len(pickled)

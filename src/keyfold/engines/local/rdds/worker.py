@@ -13,10 +13,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-import cloudpickle
-
 from keyfold.engines.tracebacks import format_for_user
 from keyfold.files.output import writing
+from keyfold.plan.captured import dumps
 
 STREAMS = {"stdout": 1, "stderr": 2}
 _WATCH_SECONDS = 0.2
@@ -70,7 +69,7 @@ def serve(surroundings: Surroundings, pickled_call: bytes, path: str) -> None:
 def _describe(error: BaseException) -> Failure:
     pickled = None
     with suppress(Exception):
-        pickled = cloudpickle.dumps(error)
+        pickled = dumps(error)
     summary = "".join(traceback.format_exception_only(error)).strip()
     return Failure(pickled, summary, format_for_user(error).rstrip())
 
