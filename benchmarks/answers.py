@@ -14,6 +14,13 @@ def read_table(path: Path) -> pl.DataFrame:
     return pl.read_csv(path, separator="\t", infer_schema=False).fill_null("")
 
 
+def read_printed(path: Path) -> pl.DataFrame:
+    """Read the lines that a program printed, which have no header and may differ in length."""
+    rows = pl.read_lines(path).to_series().str.split("\t")
+    cells = (rows.list.get(i, null_on_oob=True).alias(str(i)) for i in range(rows.list.len().max()))
+    return pl.DataFrame(list(cells)).fill_null("")
+
+
 def difference(answer: pl.DataFrame, expected: pl.DataFrame, key_count: int) -> str | None:
     """Describe the first difference, if any. Rows must come in the same order."""
     if answer.shape != expected.shape:

@@ -10,13 +10,19 @@ from typing import Any
 
 import polars as pl
 
-from benchmarks.answers import read_table
+from benchmarks.answers import read_printed, read_table
 from benchmarks.dataset import files_of
 from benchmarks.job import Job
 from benchmarks.measure import Command
 from benchmarks.peers import chdb, duckdb, polars
 
 _KEYFOLD = str(Path(sys.executable).with_name("keyfold"))
+_EXAMPLES = Path(__file__).parents[1] / "examples"
+_SPARK_ON_LOOPBACK = {
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    "PYSPARK_PYTHON": sys.executable,
+    "PYSPARK_SUBMIT_ARGS": "--driver-memory 4g --conf spark.ui.enabled=false pyspark-shell",
+}
 
 
 class Role(StrEnum):
@@ -42,13 +48,32 @@ class Task:
         return "-" if self.job.piped else str(self.inputs[0])
 
 
+def _written_table(task: Task) -> pl.DataFrame:
+    table, program = read_table(task.output), task.job.program
+    return program.as_printed(table) if program else table
+
+
+def _keyfold_table(task: Task) -> pl.DataFrame:
+    table = read_table(task.output)
+    if not task.job.options.get("rows"):
+        return table
+    # keyfold gives a whole row as one cell, and the peers give its columns.
+    data, row = task.job.data, table.columns[-1]
+    cells = pl.col(row).str.splitn(data.separator, len(data.columns))
+    return table.with_columns(cells).unnest(row)
+
+
+def _printed_rows(task: Task) -> pl.DataFrame:
+    return read_printed(task.output)
+
+
 @dataclass(frozen=True)
 class Contender:
     name: str
     role: Role
     takes: Callable[[Job], bool]
     command: Callable[[Task], Command]
-    read_answer: Callable[[Path], pl.DataFrame] | None = read_table
+    read_answer: Callable[[Task], pl.DataFrame] | None = _written_table
 
 
 def _flags(options: dict[str, Any]) -> Iterator[str]:
@@ -84,6 +109,16 @@ def _peer(engine: ModuleType, **changes: Any) -> Callable[[Task], Command]:
     return command
 
 
+def _runner(name: str, role: Role, *argv: str, **env: str) -> Contender:
+    """Make a contender that runs PySpark programs. They ask for every core, with local[*]."""
+
+    def command(task: Task) -> Command:
+        arguments = map(str, [_EXAMPLES / task.job.program.script, *task.inputs])
+        return Command([*argv, *arguments], env, stdout=task.output)
+
+    return Contender(name, role, _is_program, command, _printed_rows)
+
+
 def _python(script: str, task: Task) -> Command:
     return Command([sys.executable, "-c", script], piped_in=task.piped_in)
 
@@ -109,8 +144,11 @@ def _is_command(job: Job) -> bool:
 _PEERS = {"polars": polars, "chdb": chdb, "duckdb": duckdb}
 
 CONTENDERS = (
-    Contender("keyfold", Role.OURS, _is_command, _keyfold_command),
-    Contender("keyfold-function", Role.OURS, _is_command, _keyfold_function),
+    Contender("keyfold", Role.OURS, _is_command, _keyfold_command, _keyfold_table),
+    Contender("keyfold-function", Role.OURS, _is_command, _keyfold_function, _keyfold_table),
+    _runner("keyfold-run", Role.OURS, _KEYFOLD, "run"),
+    _runner("keyfold-uncompiled", Role.OURS, _KEYFOLD, "run", KEYFOLD_COMPILE="0"),
+    _runner("pyspark", Role.ORIGINAL, sys.executable, **_SPARK_ON_LOOPBACK),
     *(Contender(name, Role.PEER, _is_query, _peer(engine)) for name, engine in _PEERS.items()),
     *(
         Contender(

@@ -1,8 +1,11 @@
 """How a job is described: once, in keyfold's own terms, from which each peer's query follows."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import polars as pl
 
 from benchmarks.dataset import Column, Dataset, Kind
 
@@ -24,11 +27,15 @@ class Condition(NamedTuple):
     operand: str
 
 
-class Program(NamedTuple):
-    """A script in examples/, and the inputs that it takes after the job's own."""
+@dataclass(frozen=True)
+class Program:
+    """A script in examples/ that does the job."""
 
     script: str
     more_inputs: tuple[Dataset, ...] = ()
+    ordered: bool = True
+    # Turns the table that a peer writes into the rows that the script prints.
+    as_printed: Callable[[pl.DataFrame], pl.DataFrame] = lambda table: table
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,10 @@ class Job:
     @property
     def datasets(self) -> list[Dataset]:
         return [self.data, *(self.program.more_inputs if self.program else ())]
+
+    @property
+    def ordered(self) -> bool:
+        return self.program is None or self.program.ordered
 
     @property
     def keys(self) -> list[Field]:

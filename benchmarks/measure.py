@@ -14,6 +14,8 @@ import psutil
 
 _LAUNCHER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
 _SECONDS_BETWEEN_LOOKS = 0.25  # a look costs about a millisecond
+# Installed packages come compiled. A checkout must not pay for compiling on every run.
+_KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def measure(command: Command, scratch: Path, limit: float) -> Measurement:
         launcher = psutil.Popen(
             [*_LAUNCHER, report, *command.argv],
             cwd=scratch,
-            env=os.environ | command.env,
+            env=os.environ | _KEEP_BYTECODE | command.env,
             stdin=stdin,
             stdout=stack.enter_context(open(command.stdout or os.devnull, "wb")),
             stderr=stack.enter_context(errors.open("wb")),

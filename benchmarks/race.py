@@ -80,7 +80,9 @@ def _check(race: Race, tasks: dict[Contender, Task], outcomes: dict[str, Outcome
         if not (task.output.exists() and task.output.stat().st_size):
             outcome.problem = "wrote nothing"
             continue
-        answer = contender.read_answer(task.output)
+        answer = contender.read_answer(task)
+        if not task.job.ordered:
+            answer = answer.sort(answer.columns[: task.job.key_count])
         if expected is None:
             expected, reference, race.result_rows = answer, contender.name, answer.height
         elif found := difference(answer, expected, task.job.key_count):

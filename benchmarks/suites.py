@@ -3,8 +3,10 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import polars as pl
+
 from benchmarks import datasets as d
-from benchmarks.job import Job, count, stats, top, words
+from benchmarks.job import Job, Program, count, stats, top, words
 
 
 class Suite(NamedTuple):
@@ -79,7 +81,32 @@ _SHAPES = (
     stats("small-files", d.SMALL_FILES, agg=_USUAL),
 )
 
+
+def _hottest_first(table: pl.DataFrame) -> pl.DataFrame:
+    return table.sort(-pl.nth(1).cast(pl.Int64), pl.nth(0))
+
+
+def _ranks_side_by_side(table: pl.DataFrame) -> pl.DataFrame:
+    key, rank, value = table.columns
+    return table.pivot(rank, index=key, values=value).fill_null("")
+
+
+_TOP_PER_MONTH = Program("top_per_month.py", as_printed=_ranks_side_by_side)
+
+_PROGRAMS = (
+    replace(TEMPS, name="temps-reduce", program=Program("temps_reduce.py")),
+    replace(
+        TEMPS, name="temps-group", program=Program("temps_group.py", as_printed=_hottest_first)
+    ),
+    replace(TOP, name="top-per-month", program=_TOP_PER_MONTH),
+    replace(WORDS, name="word-count", program=Program("word_count.py")),
+    replace(CLICKS, name="mean-clicks", program=Program("mean_clicks.py", ordered=False)),
+    Job("join", d.CLICKS, None, {}, program=Program("join.py", more_inputs=(d.PRODUCTS,))),
+    replace(ELEVEN_LINES, name="tiny-program", program=_TOP_PER_MONTH),
+)
+
 SUITES = {
     "main": Suite(("2GB",), (TEMPS, STATIONS, TOP, WORDS, CLICKS, ELEVEN_LINES)),
     "shapes": Suite(("10KB", "20MB", "1GB"), _SHAPES),
+    "programs": Suite(("500MB",), _PROGRAMS),
 }

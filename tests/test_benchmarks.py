@@ -87,9 +87,18 @@ def test_peers_agree(job, data, tmp_path):
             measure(command, tmp_path, limit=60)
         else:  # starting a process for each would take most of a minute
             exec(command.argv[-1], {})
-        answers.append(peer.read_answer(task.output))
+        answers.append(peer.read_answer(task))
     assert answers[0].height > 0
     assert [difference(answer, answers[0], job.key_count) for answer in answers] == [None] * 3
+
+
+@pytest.mark.parametrize("job", [j for j in JOBS if j.program and j.command], ids=lambda j: j.name)
+def test_programs_agree_with_their_sql(job, data):
+    inputs = [job.data.generate(data, 40_000, seed=1)]
+    contenders = [BY_NAME["keyfold-run"], BY_NAME["duckdb"]]
+    race = run_race("programs", job, inputs, contenders, Rules(repeats=1))
+    assert [outcome.problem for outcome in race.outcomes] == [None, None]
+    assert race.agreeing == 2
 
 
 def test_a_wrong_answer_earns_no_ratio(data):

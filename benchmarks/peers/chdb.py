@@ -34,12 +34,10 @@ class _Query(Query):
         data = self.job.data
         return {
             "format_csv_delimiter": data.separator,
-            "format_custom_field_delimiter": data.separator,
-            "format_custom_escaping_rule": "CSV",
+            "input_format_csv_allow_whitespace_or_tab_as_delimiter": int(data.separator == " "),
             "format_tsv_null_representation": data.missing or "NA",
             "input_format_csv_detect_header": 0,
             "input_format_tsv_detect_header": 0,
-            "input_format_custom_detect_header": 0,
         }
 
     def table(self) -> str:
@@ -49,7 +47,7 @@ class _Query(Query):
             schema |= dict.fromkeys(decimals, "Nullable(Float64)")
         if data.decimal_comma:
             schema |= dict.fromkeys(decimals, "String")
-        form = {"\t": "TSV", " ": "CustomSeparated"}.get(data.separator, "CSV")
+        form = "TSV" if data.separator == "\t" else "CSV"
         form += "WithNames" if data.header else ""
         columns = ", ".join(f"{name} {kind}" for name, kind in schema.items())
         table = f"file({literal(self.source)}, {form}, '{columns}')"
@@ -61,8 +59,7 @@ class _Query(Query):
     def word_table(self) -> str:
         # The plain forms know only ASCII, which is all that the inputs of these options hold.
         text = "lower(line)" if self.job.options.get("lower") else "line"
-        letters = self.job.options.get("letters")
-        words = f"splitByNonAlpha({text})" if letters else f"splitByChar(' ', {text})"
+        words = f"splitBy{'NonAlpha' if self.job.options.get('letters') else 'Whitespace'}({text})"
         return (
             f"(SELECT arrayJoin({words}) AS word FROM file({literal(self.source)}, LineAsString))"
         )

@@ -22,18 +22,19 @@ def script(job: Job, source: str, output: Path) -> str:
 
 def _stats(job: Job, source: str) -> str:
     results = ", ".join(
-        f"{name}{i}={_aggregate(job, name, value)}"
-        for i, value in enumerate(job.values)
+        f"{name}{i}={_aggregate(job, name, i)}"
+        for i in range(len(job.values))
         for name in job.options["agg"]
     )
     if not job.keys:
         return f"{_table(job, source)}.select({results})"
-    return f"{_grouped(job, source)}.agg({results}).sort({_order(job)})"
+    order = f".sort({_order(job)})" if job.ordered else ""
+    return f"{_grouped(job, source)}.agg({results}){order}"
 
 
 def _top(job: Job, source: str) -> str:
     options, keys = job.options, _keys(job)
-    value = _cell(job.values[0]) + (".unique()" if options.get("distinct") else "")
+    value = "pl.col('value0')" + (".unique()" if options.get("distinct") else "")
     take = "bottom_k" if options.get("smallest") else "top_k"
     cells, best = {"best": value}, f"{take}({options['n']})"
     if options.get("rows"):
@@ -76,7 +77,13 @@ def _table(job: Job, source: str) -> str:
     filters = "".join(f".filter({_condition(condition)})" for condition in job.conditions)
     # Given the name of a pipe, Polars finds it empty.
     source = f"open({source!r}, 'rb').read()" if job.piped else repr(source)
-    return f"pl.scan_csv({source}, schema={{{schema}}}, **{options}){filters}"
+    # Cutting and casting ahead of the grouping is up to twice as fast as doing it within.
+    cells = ", ".join(
+        f"{role}{i}={_cell(field)}"
+        for role, fields in (("key", job.keys), ("value", job.values))
+        for i, field in enumerate(fields)
+    )
+    return f"pl.scan_csv({source}, schema={{{schema}}}, **{options}){filters}.with_columns({cells})"
 
 
 def _keys(job: Job) -> list[str]:
@@ -84,8 +91,7 @@ def _keys(job: Job) -> list[str]:
 
 
 def _grouped(job: Job, source: str) -> str:
-    keys = (f"{key}={_cell(field)}" for key, field in zip(_keys(job), job.keys, strict=True))
-    return f"{_table(job, source)}.group_by({', '.join(keys)})"
+    return f"{_table(job, source)}.group_by({_keys(job)})"
 
 
 def _order(job: Job) -> str:
@@ -93,11 +99,11 @@ def _order(job: Job) -> str:
     return ", ".join(f"pl.col({key!r}){cast}" for key in _keys(job))
 
 
-def _aggregate(job: Job, name: str, value: Field) -> str:
-    cell = _cell(value)
+def _aggregate(job: Job, name: str, value: int) -> str:
+    cell = f"pl.col('value{value}')"
     if name in job.percentiles:
         return f"{cell}.quantile({job.percentiles[name]}, 'linear')"
-    if name == "sum" and value.kind is Kind.INTEGER:
+    if name == "sum" and job.values[value].kind is Kind.INTEGER:
         cell += ".cast(pl.Int64)"  # or the sum would wrap around
     return f"{cell}.{_AGGREGATES.get(name, f'{name}()')}"
 

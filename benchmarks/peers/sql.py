@@ -84,7 +84,9 @@ class Query(ABC):
 
     def _ordered(self, before=(), after=()) -> str:
         keys = [self._integer(key) for key in self.keys] if self.job.text_keys else self.keys
-        return f" ORDER BY {', '.join([*before, *keys, *after])}" if keys else ""
+        return (
+            f" ORDER BY {', '.join([*before, *keys, *after])}" if keys and self.job.ordered else ""
+        )
 
     def _aggregate(self, name: str, value: Field) -> str:
         cell, percentiles = self._cell(value), self.job.percentiles
