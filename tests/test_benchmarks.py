@@ -1,12 +1,10 @@
 import json
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 pytest.importorskip("chdb", reason="needs the bench extra")
-sys.path.append(str(Path(__file__).parents[1]))  # the benchmarks are not installed
 
 import polars as pl
 from click.testing import CliRunner

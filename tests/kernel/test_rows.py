@@ -92,6 +92,9 @@ def test_cells(separator, seed, processor):
         for block in make_blocks(lambda d=dress: table_row(separator, random, d), random, noise)
     ]
     assert check(fold, blocks, random, processor).native_share > 0.8
+    # A kernel that expects plain rows must still find, and decline, all the others.
+    plain = separator.join("abc").encode()
+    assert check(fold, blocks, random, processor, sample=[plain]).native_share > 0.3
 
 
 @pytest.mark.parametrize("separator", [",", " "])
@@ -147,7 +150,7 @@ def test_a_record_longer_than_a_batch(processor):
         Rows(","), (), (Grouping((decoded(cell(cells(RECORD, Shape(Rows(","), 2)), 1)),), COUNTED),)
     )
     data = b"a," + b"long" * 30_000 + b"\n" + b"x," * 50_000 + b'\nb,"' + b"\n" * 70_000 + b'"\nc,d'
-    assert check(fold, [data, data], Random(0), processor, sample=[]).native_share == 1
+    assert check(fold, [data, data], Random(0), processor, sample=[b'"a",b']).native_share == 1
 
 
 @pytest.mark.parametrize("seed", seeds(2))

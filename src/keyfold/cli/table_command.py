@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -79,6 +81,9 @@ def run_and_print(function: Callable[..., Result], files: tuple[str, ...], **opt
         raise UsageError("Parquet is not for a terminal; add -o FILE")
     # The libraries load while other threads scan, and would keep the GIL from them for too long.
     sys.setswitchinterval(1e-4)
+    # A command makes little garbage. Looking for it, during imports and at exit, is the cost.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     result = function(*files, **options)
     if not options["output"]:
         result.write_to(sys.stdout.buffer, options["format"] or ("table" if is_terminal else "tsv"))

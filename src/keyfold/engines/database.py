@@ -102,7 +102,7 @@ def _arrow_stream(columns: Sequence[Column]) -> object:
                     kind, column.count, [column.validity, column.data]
                 )
             digits = Texts.of([str(mantissa or 0) for mantissa in column.mantissas()])
-            buffers = [column.validity, digits.offsets, digits.data]
+            buffers: list[memoryview | None] = [column.validity, digits.offsets, digits.data]
         else:
             buffers = [None, column.offsets, column.data]
         return arrow.c_array_from_buffers(arrow.large_string(), column.count, buffers)

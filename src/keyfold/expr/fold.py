@@ -155,10 +155,12 @@ class _PythonTable:
                     old = state[index]
                     state[index] = value if old is None else self._merges[index](old, value)
         elif kept[0] is not None:
-            item = (kept[0], -kept[1] if self._top.label else 0, kept)
-            has_room = len(state) < self._top.n
-            (heapq.heappush if has_room else heapq.heappushpop)(state, item)
-            self.size += has_room
+            item: Any = (kept[0], -kept[1] if self._top.label else 0, kept)
+            if len(state) < self._top.n:
+                heapq.heappush(state, item)
+                self.size += 1
+            else:
+                heapq.heappushpop(state, item)
 
     def take_rows(self) -> list[tuple[Any, ...]]:
         states, self._states, self.size = self._states, {}, 0

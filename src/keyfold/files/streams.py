@@ -32,7 +32,7 @@ COMPRESSIONS = {
 }
 
 # What does not decode becomes invalid UTF-8, so that it is an error only where it is used.
-codecs.register_error("keyfold.invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("keyfold.invalid", lambda error: ("\udcff", error.end))
 
 
 def detect_compression(source: Source) -> str | None:

@@ -16,6 +16,8 @@ from keyfold.kernel.jit import word_function
 from keyfold.kernel.kernel import Kernel
 from keyfold.kernel.memory import HUGE_PAGE, Region, address_of
 from keyfold.kernel.pool import NO, POOL_ENTRY_SIZE, STORED_HEADER, YES
+from keyfold.kernel.row_style import MOST_USUAL_MARKS
+from keyfold.kernel.slots import MOST_COMBINED
 from keyfold.kernel.storage import TableStorage
 from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
 
@@ -71,7 +73,7 @@ class NativeFolder:
         complete = self._scan(ctypes.addressof(frame))
         if self._failure:
             raise self._failure
-        if self._arena and self._held() > self._budget:
+        if frame.combined > MOST_COMBINED // 2 or (self._arena and self._held() > self._budget):
             self.flush()
         declined = self._regions["declined"].view[: frame.declined_stop - frame.declined]
         return Scanned(complete, frame.lines, list(struct.iter_unpack("=II", declined)))
@@ -87,11 +89,15 @@ class NativeFolder:
     def can_absorb(self, other: NativeFolder) -> bool:
         # Keys in the pool, and heaps, mean nothing in another folder's tables.
         has_room = self._held() + other._held() <= self._budget
-        return other.kernel is self.kernel and not other._arena and not self._arena and has_room
+        is_alike = other.kernel is self.kernel and not other._arena and not self._arena
+        return (
+            is_alike and has_room and self._frame.combined + other._frame.combined <= MOST_COMBINED
+        )
 
     def absorb(self, other: NativeFolder) -> None:
         for table, other_table in zip(self._tables, other._tables, strict=True):
             table.absorb(other_table)
+        self._frame.combined += other._frame.combined
 
     def flush(self) -> None:
         """Emit each table that has entries, and start afresh."""
@@ -103,7 +109,7 @@ class NativeFolder:
                 self._emit(index, columns)
         self._pool.clear()
         self._arena.clear()
-        self._frame.arena = self._frame.arena_stop = 0
+        self._frame.arena = self._frame.arena_stop = self._frame.combined = 0
 
     def _point_at(self, block: Block) -> None:
         size = block.stop - block.start
@@ -112,7 +118,7 @@ class NativeFolder:
         if size > self._room_for:
             self._room_for = size + size // 8
             for name in ("marks", "suspects", "declined"):
-                self._provide(name, (self._room_for + CHUNK + 4) * POSITION_SIZE)
+                self._provide(name, (self._room_for + CHUNK + MOST_USUAL_MARKS) * POSITION_SIZE)
         self._frame.data, self._frame.size = address_of(block.data) + block.start, size
 
     def _provide(self, name: str, size: int, padding: int = 0) -> memoryview:
@@ -121,7 +127,8 @@ class NativeFolder:
         return region.view[padding:]
 
     def _held(self) -> int:
-        return sum(part.size for part in (*self._tables, self._pool, *self._arena))
+        tables = sum(table.size for table in (*self._tables, self._pool))
+        return tables + sum(region.size for region in self._arena)
 
     def _answer(self, request: int, first: int, second: int) -> int:
         """An exception cannot pass through the kernel, so it waits until the block is done."""

@@ -40,8 +40,8 @@ class ColumnHeader(ctypes.Structure):
 class Frame(ctypes.Structure):
     _fields_ = [
         *_words("data size position name name_size"),  # The block.
-        *_words("starts ends marks suspects marks_stop dressed resume"),  # The batch's index.
-        *_words("staging scratch declined declined_stop lines"),
+        *_words("starts ends marks suspects dressed resume"),  # The batch's index.
+        *_words("staging scratch declined declined_stop lines combined"),
         *_words("arena arena_stop callback tables pool"),
     ]
 

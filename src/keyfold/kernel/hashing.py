@@ -11,7 +11,6 @@ from keyfold.kernel.text import Text
 
 # Secret to each process, so that nobody can choose keys that collide.
 _SEEDS = [int.from_bytes(os.urandom(WORD)) | 1 for _ in range(4)]
-_GOLDEN = 0x9E3779B97F4A7C15
 
 
 def _mix(one: Value, other: Operand) -> Value:
@@ -21,11 +20,13 @@ def _mix(one: Value, other: Operand) -> Value:
 
 def hash_words(words: Sequence[Value]) -> Value:
     """Only the high bits of the result are well mixed."""
+    if len(words) == 1:
+        return _mix(words[0], _SEEDS[0]) * _SEEDS[0]
     digest: Operand = _SEEDS[0]
     for index in range(0, len(words), 2):
         other = words[index + 1] ^ _SEEDS[1] if index + 1 < len(words) else _SEEDS[2]
         digest = _mix(words[index] ^ digest, other)
-    return words[0].like(digest) * _GOLDEN
+    return words[0].like(digest) * _SEEDS[0]
 
 
 def hash_text(text: Text) -> Value:

@@ -14,6 +14,7 @@ from llvmlite import ir
 
 from keyfold.expr.framing import BLANKS, LINE_ENDS, Framing, Rows
 from keyfold.kernel.frame import BATCH, Frame, Staged
+from keyfold.kernel.row_style import RowStyle
 from keyfold.kernel.staged import Code, Module, Value, Variable
 from keyfold.kernel.text import is_among
 from keyfold.kernel.vectors import (
@@ -30,12 +31,14 @@ _BATCH_BYTES = 16 << 10  # Long records make a short batch, which stays in the n
 _LF, _CR = LINE_ENDS
 
 
-def index_function(module: Module, framing: Framing, sample: Sequence[bytes]) -> ir.Function:
+def index_function(
+    module: Module, framing: Framing, style: RowStyle | None, sample: Sequence[bytes]
+) -> ir.Function:
     """Define `index(frame, offset)`, which returns how many whole records it has listed.
 
     The offset is outside any record, or at the start of one; so is `frame.resume` afterwards.
     """
-    return module.function("index", 2, partial(_write_index, framing, sample))
+    return module.function("index", 2, partial(_write_index, framing, style, sample))
 
 
 def close_block(frame: Staged) -> None:
@@ -81,13 +84,18 @@ class _Chunks:
 
 
 def _write_index(
-    framing: Framing, sample: Sequence[bytes], code: Code, address: Value, start: Value
+    framing: Framing,
+    style: RowStyle | None,
+    sample: Sequence[bytes],
+    code: Code,
+    address: Value,
+    start: Value,
 ) -> Value:
     frame = Staged(Frame, address)
     size, first_start, first_end = frame.size.value, frame.starts.value, frame.ends.value
     starts, ends = code.variable(first_start), code.variable(first_end)
     marks, suspects = code.variable(frame.marks.value), code.variable(frame.suspects.value)
-    dressed = code.variable(0)
+    dressed, enough = code.variable(0), size.min(start + _BATCH_BYTES)
     chunks = _Chunks(code, frame.data.value, start)
     sample_bytes = sum(map(len, sample)) + len(sample) or CHUNK
 
@@ -97,11 +105,14 @@ def _write_index(
 
     with code.loop() as done:
         here, live = Bytes(chunks.address, CHUNK), low_bits(size - chunks.offset.value)
-        suspect = _broken_text(chunks, here)
+        suspect = _broken_text(chunks, here, is_rare=all(map(bytes.isascii, sample)))
         if isinstance(framing, Rows):
-            row = _RowMasks(chunks, here, framing)
+            row = _RowMasks(chunks, here, framing, has_quotes=any(b'"' in row for row in sample))
             breaks, suspect = row.line_ends, suspect | row.suspect
-            dressed.value |= row.dressed & live
+            if style and style.is_dressed:
+                dressed.value |= row.dressed & live
+            else:
+                suspect |= row.dressed
         else:
             breaks = here.among(LINE_ENDS + framing.others)
         after_break = chunks.after(breaks, 1)
@@ -116,21 +127,25 @@ def _write_index(
 
         chunks.offset.value += CHUNK
         listed = ends.value - first_end
-        code.jump_if((chunks.offset.value >= size) | (listed >= BATCH * POSITION_SIZE), done)
-        code.jump_if((chunks.offset.value - start >= _BATCH_BYTES) & (listed > 0), done)
+        code.jump_if(listed >= BATCH * POSITION_SIZE, done, likely=False)
+        with code.when(chunks.offset.value >= enough, rarely=True):
+            code.jump_if((listed > 0) | (chunks.offset.value >= size), done)
 
     listed = ends.value - first_end
     starts.value.store(chunks.offset.value.min(size), 32)
     suspects.value.store(NO_SUSPECT, 32)
     frame.resume.value = (first_start + listed).load(32)
-    frame.marks_stop.value = marks.value
+    if style:  # What an earlier batch left here must not pass for the end of a row.
+        marks.value.copy_from(
+            code.data(b"\xff" * style.marks * POSITION_SIZE), style.marks * POSITION_SIZE
+        )
     frame.dressed.value = dressed.value
     return listed // POSITION_SIZE
 
 
-def _broken_text(chunks: _Chunks, here: Bytes) -> Value:
+def _broken_text(chunks: _Chunks, here: Bytes, *, is_rare: bool) -> Value:
     broken, unusual = chunks.code.variable(0), here.unusual()
-    with chunks.code.when(unusual | chunks.after(unusual, 0) != 0):
+    with chunks.code.when(unusual | chunks.after(unusual, 0) != 0, rarely=is_rare):
         broken.value = invalid_utf8(chunks.address) | here.among([0])
     return broken.value
 
@@ -142,29 +157,24 @@ class _RowMasks:
     empty. Most batches have none, and skip all such work.
     """
 
-    def __init__(self, chunks: _Chunks, here: Bytes, rows: Rows) -> None:
-        blanks = here.among(rows.blanks.encode())
+    def __init__(self, chunks: _Chunks, here: Bytes, rows: Rows, *, has_quotes: bool) -> None:
         self.line_ends = here.among(LINE_ENDS)
-        self.suspect = self.dressed = chunks.code.constant(0)
-        if rows.separator == BLANKS:
-            self.separators = blanks
-        elif rows.quoting:
-            self.separators = here.among(rows.separator.encode())
-        else:
+        self.suspect = chunks.code.constant(0)
+        if not rows.quoting:
             self._find_long_separators(chunks, rows.separator.encode())
-        if rows.quoting:
-            self._mask_quotes(chunks, here.among(b'"'), rows)
-
-        if rows.separator == BLANKS:
-            blanks = self.separators
-            after_blank = chunks.after(blanks, 0)
-            self.separators = blanks & ~(after_blank | chunks.after(self.line_ends, 1))
-            self.dressed |= blanks ^ self.separators | after_blank & self.line_ends
+            return
+        blanks = here.among(rows.blanks.encode())
+        self.separators = (
+            blanks if rows.separator == BLANKS else here.among(rows.separator.encode())
+        )
+        edges = self.line_ends | self.separators
+        after_edge = chunks.after(edges, 1)
+        self.dressed = blanks & after_edge | chunks.after(blanks, 0) & edges
+        if rows.separator == BLANKS:  # Only the first of a run separates, and none starts a row.
+            self.separators &= ~after_edge
         else:
-            after_line = chunks.after(self.line_ends, 1)
-            self.dressed |= blanks & (after_line | chunks.after(self.separators, 0))
-            self.dressed |= chunks.after(blanks, 0) & (self.line_ends | self.separators)
-            self.dressed |= after_line & self.separators
+            self.dressed |= self.separators & chunks.after(self.line_ends, 1)
+        self._mask_quotes(chunks, here.among(b'"'), edges, after_edge, rows, is_rare=not has_quotes)
 
     def _find_long_separators(self, chunks: _Chunks, separator: bytes) -> None:
         shifted = (Bytes(chunks.address + n, CHUNK).among([b]) for n, b in enumerate(separator))
@@ -172,14 +182,23 @@ class _RowMasks:
         for _ in separator[1:]:
             covered = chunks.after(covered, 0)
             self.suspect |= covered & self.separators  # Two that overlap.
-        self.dressed = ~self.dressed
+        self.dressed = chunks.code.constant(-1)
 
-    def _mask_quotes(self, chunks: _Chunks, quotes: Value, rows: Rows) -> None:
-        code, edges = chunks.code, self.line_ends | self.separators
-        after_edge = chunks.after(edges, 1)
+    def _mask_quotes(
+        self,
+        chunks: _Chunks,
+        quotes: Value,
+        edges: Value,
+        after_edge: Value,
+        rows: Rows,
+        *,
+        is_rare: bool,
+    ) -> None:
+        code = chunks.code
         was_inside, was_closing = chunks.carried(0), chunks.carried(0)
-        inside, stray = code.variable(0), code.variable(0)
-        with code.when(quotes | was_inside.value | was_closing.value != 0):
+        line_ends, separators = code.variable(self.line_ends), code.variable(self.separators)
+        stray = code.variable(0)
+        with code.when(quotes | was_inside.value | was_closing.value != 0, rarely=is_rare):
             # Each quote opens or closes a cell in turn, unless one would open in mid-cell.
             real = code.variable(quotes)
             opening = quotes & (_prefix_parity(quotes) ^ was_inside.value)
@@ -187,14 +206,19 @@ class _RowMasks:
             with code.when(opening & ~may_open != 0, rarely=True):
                 state = was_inside.value, was_closing.value
                 real.value = _real_quotes(chunks.address, quotes, *state, rows)
-            inside.value = _prefix_parity(real.value) ^ was_inside.value
-            closing = real.value & ~inside.value
+            inside = _prefix_parity(real.value) ^ was_inside.value
+            closing = real.value & ~inside
             stray.value = (closing << 1 | was_closing.value) & ~(edges | quotes)
-            was_inside.value, was_closing.value = inside.value.signed_shift(63), closing >> 63
-        self.line_ends &= ~inside.value
-        self.separators &= ~inside.value
+            was_inside.value, was_closing.value = inside.signed_shift(63), closing >> 63
+            line_ends.value &= ~inside
+            separators.value &= ~inside
+        self.line_ends, self.separators = line_ends.value, separators.value
         self.suspect |= stray.value
         self.dressed |= quotes
+
+
+def _edges(rows: Rows) -> bytes:
+    return LINE_ENDS + (rows.blanks if rows.separator == BLANKS else rows.separator).encode()
 
 
 def _prefix_parity(mask: Value) -> Value:
@@ -208,18 +232,16 @@ def _real_quotes(chunk: Value, quotes: Value, inside: Value, closing: Value, row
     code = chunk.code
     rest, real = code.variable(quotes), code.variable(0)
     is_inside, reopens_at = code.variable(inside != 0), code.variable(closing - 1)
-    is_blank = rows.separator == BLANKS
-    openers = LINE_ENDS + (rows.blanks if is_blank else rows.separator).encode()
     with code.loop() as done:
         code.jump_if(rest.value == 0, done)
         place = rest.value.trailing_zeros()
         rest.value &= rest.value - 1
         before = code.variable(chunk + place - 1)
-        if not is_blank:
+        if rows.separator != BLANKS:
             with code.loop() as found:  # The line end before the block stops this.
                 code.jump_if(~is_among(before.value.load(8), rows.blanks.encode()), found)
                 before.value -= 1
-        starts_cell = is_among(before.value.load(8), openers)
+        starts_cell = is_among(before.value.load(8), _edges(rows))
         with code.when(is_inside.value | starts_cell | (place == reopens_at.value)):
             real.value |= 1 << place
             reopens_at.value = place + 1

@@ -26,7 +26,9 @@ class Processor:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         target = llvm.Target.from_triple(self.triple)
-        return target.create_target_machine(self.name, self.features, opt=2, jit=True)
+        return target.create_target_machine(
+            self.name, self.features, opt=1, reloc="pic", codemodel="small", jit=True
+        )
 
 
 @cache
@@ -46,6 +48,7 @@ def optimize(source: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_instruction_combine_pass()
+    passes.add_jump_threading_pass()
     passes.add_simplify_cfg_pass()
     passes.add_loop_rotate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2)))

@@ -72,6 +72,10 @@ class Cut:
     marks: Value  # The address of the positions at which its cells end.
     cell_count: Value
 
+    @property
+    def may_be_dressed(self) -> bool:
+        return self.dressed.known != 0
+
 
 class Record:
     """The record in hand, while the code for it is written."""

@@ -16,6 +16,7 @@ from keyfold.kernel.hashing import Entries, write_pack
 from keyfold.kernel.index import close_block, count_line_ends, index_function
 from keyfold.kernel.lowering import Cut, Question, Record, Sample
 from keyfold.kernel.pool import POOL_ENTRY_SIZE, write_pool_absorb
+from keyfold.kernel.row_style import RowStyle
 from keyfold.kernel.staged import Code, Module, Value, Variable
 from keyfold.kernel.staging import Staging
 from keyfold.kernel.table import NativeTable
@@ -32,9 +33,12 @@ class Program:
         self.questions: list[Question] = []
         self.item_size = 0
         self._sample = sample
+        self._style = (
+            RowStyle.of(fold.framing, sample.records) if isinstance(fold.framing, Rows) else None
+        )
 
         module = Module(features)
-        self._index = index_function(module, fold.framing, sample.records)
+        self._index = index_function(module, fold.framing, self._style, sample.records)
         module.function("scan", 1, self._write_scan)
         module.function("cut", 1, self._write_cut)
         self.exporters = [Exporter(table) for table in self.tables]
@@ -42,8 +46,9 @@ class Program:
             module.function(f"pack{index}", 2, partial(write_pack, table.entry_size))
             module.function(f"absorb{index}", 3, table.write_absorb)
             module.function(f"export{index}", 4, exporter.write)
-        module.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))
-        module.function("absorb_pool", 3, write_pool_absorb)
+        if "intern" in module.ir.globals:
+            module.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))
+            module.function("absorb_pool", 3, write_pool_absorb)
         self.source = str(module.ir)
 
     def _write_cut(self, code: Code, address: Value) -> Value:
@@ -82,7 +87,7 @@ class Program:
     def _stage_batch(self, frame: Staged, count: Value) -> Value:
         code = count.code
         data, starts, ends = frame.data.value, frame.starts.value, frame.ends.value
-        cutter = _Cutter(frame, is_table=isinstance(self.fold.framing, Rows))
+        cutter = _Cutter(frame, self._style)
         suspects = _Suspects(frame)
         item, scratch = code.variable(frame.staging.value), code.variable(frame.scratch.value)
         entries = [Entries(self._header(frame, n)) for n in range(len(self.fold.groupings))]
@@ -116,6 +121,7 @@ class Program:
 
     def _combine(self, frame: Staged, stop: Value) -> None:
         code, start = stop.code, frame.staging.value
+        frame.combined.value += (stop - start) // self.item_size
         with code.when(stop > start), ExitStack() as around:
             adders = [around.enter_context(table.combining(frame)) for table in self.tables]
             with code.range(start, stop, self.item_size) as item:
@@ -124,32 +130,30 @@ class Program:
 
 
 class _Cutter:
-    """Finds each row's marks, by guessing that it has as many as the row before."""
+    """Finds each row's marks. One look shows whether it has the usual number."""
 
-    def __init__(self, frame: Staged, *, is_table: bool) -> None:
+    def __init__(self, frame: Staged, style: RowStyle | None) -> None:
         code = self._code = frame.address.code
-        self._is_table = is_table
-        self._dressed = frame.dressed.value != 0 if is_table else code.constant(1, 1)
-        self._next, self._stop = code.variable(frame.marks.value), frame.marks_stop.value
-        self._count = code.variable(1)
+        self._style = style
+        self._next = code.variable(frame.marks.value)
+        is_listed = style and style.is_dressed
+        self._dressed = frame.dressed.value != 0 if is_listed else code.constant(not style, 1)
 
     def cut(self, data: Value, end: Value) -> Cut:
         code, marks = self._code, self._next.value
-        if self._is_table:
-            recount, counted = code.label(), code.label()
-            code.jump_if(self._last(marks) >= self._stop, recount, likely=False)
-            code.jump_if(self._last(marks).load(32) == end, counted, likely=True)
-            code.place(recount)
-            self._count.value = 0
-            with code.loop() as done:
-                self._count.value += 1
-                code.jump_if(self._last(marks).load(32) == end, done)
-            code.place(counted)
-            self._next.value = self._last(marks) + POSITION_SIZE
-        return Cut(data, self._dressed, marks, self._count.value)
+        count = code.variable(self._style.marks if self._style else 1)
 
-    def _last(self, marks: Value) -> Value:
-        return marks + (self._count.value - 1) * POSITION_SIZE
+        def is_last() -> Value:
+            return (marks + (count.value - 1) * POSITION_SIZE).load(32) == end
+
+        if self._style:
+            with code.when(~is_last(), rarely=True):
+                count.value = 0
+                with code.loop() as done:
+                    count.value += 1
+                    code.jump_if(is_last(), done)
+            self._next.value = marks + count.value * POSITION_SIZE
+        return Cut(data, self._dressed, marks, count.value)
 
 
 class _Suspects:

@@ -7,7 +7,8 @@ from keyfold.kernel.exact import Exact, bits_for, highest, lowest
 from keyfold.kernel.staged import Cell, Value, Variable
 from keyfold.kernel.staging import Staging
 
-_MOST_RECORDS = 1 << 60  # A sum has room for this many values, so it cannot overflow.
+# A sum has room for this many values, and tables are emptied before they have taken more.
+MOST_COMBINED = 1 << 34
 
 
 class NativeSlot:
@@ -16,7 +17,7 @@ class NativeSlot:
         self._number = number
         self._offset = offset
         if merge is Merge.SUM:
-            self.bits, self.empty = bits_for(number.limit * _MOST_RECORDS), 0
+            self.bits, self.empty = bits_for(number.limit * MOST_COMBINED), 0
         else:
             self.bits = number.mantissa.bits
             self.empty = highest(self.bits) if merge is Merge.MIN else lowest(self.bits)
@@ -25,12 +26,16 @@ class NativeSlot:
     def cell(self, entry: Value) -> Cell:
         return Cell(entry + self._offset, self.bits)
 
-    def add(self, state: Cell | Variable, item: Value) -> None:
-        self.merge(state, self._incoming.load(item).resize(self.bits, signed=True))
+    def incoming(self, item: Value) -> Value:
+        return self._incoming.load(item).resize(self.bits, signed=True)
 
     def merge(self, state: Cell | Variable, other: Value) -> None:
-        combine = {Merge.SUM: Value.__add__, Merge.MIN: Value.min, Merge.MAX: Value.max}
-        state.value = combine[self._merge](state.value, other)
+        if self._merge is Merge.SUM:
+            state.value += other
+            return
+        is_new_extreme = other < state.value if self._merge is Merge.MIN else other > state.value
+        with other.code.when(is_new_extreme, rarely=True):
+            state.value = other
 
     def read(self, entry: Value) -> Exact:
         state = self.cell(entry).value

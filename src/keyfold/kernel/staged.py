@@ -173,8 +173,7 @@ class Cell:
 
     @value.setter
     def value(self, value: Operand) -> None:
-        is_staged = isinstance(value, Value)
-        self.address.store(value if is_staged else self.address.code.constant(value, self.bits))
+        self.address.store(self.address.code.constant(0, self.bits).like(value))
 
 
 class Code:

@@ -14,8 +14,8 @@ from keyfold.kernel.vectors import CHUNK
 
 class TableStorage:
     def __init__(self, kernel: Kernel, name: str, header: TableHeader, entry_size: int) -> None:
-        self._pack = kernel.function(f"pack{name}", 2)
-        self._absorb = kernel.function(f"absorb{name}", 3)
+        self._kernel = kernel
+        self._name = name
         self._header = header
         self._entry_size = entry_size
         self._region: Region | None = None
@@ -44,13 +44,13 @@ class TableStorage:
         if self.count + other.count > self._capacity * 7 // 8:
             self.make_room(other.count)
         with other.emptied() as (start, stop):
-            self._absorb(ctypes.addressof(self._header), start, stop)
+            self._take_in(start, stop)
 
     @contextmanager
     def emptied(self) -> Iterator[tuple[int, int]]:
         """Take the entries out, and lend them packed between two addresses."""
         region, start, size = self._region, self._header.entries, self.count * self._entry_size
-        self._pack(start, self._header.stop)
+        self._kernel.function(f"pack{self._name}", 2)(start, self._header.stop)
         self.clear()
         if region:
             region.shrink(size + CHUNK)
@@ -59,6 +59,9 @@ class TableStorage:
     def clear(self) -> None:
         self._region, self._capacity, self._limit = None, 0, 0
         self._header.entries = self._header.stop = self._header.room = 0
+
+    def _take_in(self, start: int, stop: int) -> None:
+        self._kernel.function(f"absorb{self._name}", 3)(ctypes.addressof(self._header), start, stop)
 
     def _limit_for(self, capacity: int) -> int:
         """A collision costs a mispredicted branch, so a table is as sparse as its size allows."""
@@ -72,4 +75,4 @@ class TableStorage:
             header = self._header
             header.entries, header.stop = region.address, region.address + self.size
             header.shift, header.room = 65 - capacity.bit_length(), self._limit
-            self._absorb(ctypes.addressof(header), start, stop)
+            self._take_in(start, stop)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import reduce
 from operator import or_
 
@@ -95,14 +95,18 @@ class NativeTable:
             columns.append(key.read(address))
             address += key.size
         columns += (slot.read(entry) for slot in self._slots)
-        with self._top.each(entry) if self._top else nullcontext([]) as kept:
+        if not self._top:
+            yield columns
+            return
+        with self._top.each(entry) as kept:
             yield columns + kept
 
     def _add(
         self, frame: Staged, entry: Value, states: Sequence[Cell | Variable], item: Value
     ) -> None:
-        for slot, state in zip(self._slots, states, strict=True):
-            slot.add(state, item)
+        incoming = [slot.incoming(item) for slot in self._slots]  # Before a store may alias them.
+        for slot, state, value in zip(self._slots, states, incoming, strict=True):
+            slot.merge(state, value)
         if self._top:
             self._top.add(frame, entry, item, f"push{self.index}")
 

@@ -17,7 +17,10 @@ POSITION_SIZE = 4
 
 def low_bits(count: Value) -> Value:
     """A mask of the first `count` bytes of a chunk; `count` is not negative."""
-    return (count >= CHUNK).choose(-1, (1 << (count & 63)) - 1)
+    mask = count.code.variable(-1)
+    with count.code.when(count < CHUNK, rarely=True):
+        mask.value = (1 << count) - 1
+    return mask.value
 
 
 def register_size(count: int) -> int:

@@ -52,7 +52,7 @@ class Tuner:
         return self.kernel
 
     def better_than(self, kernel: Kernel, declined: Sequence[bytes], source: str) -> Kernel | None:
-        """Offer another kernel, once Python has spent as long on this one's leavings as one costs."""
+        """Offer another kernel, once declined records cost Python as much as building one."""
         with self._lock:
             if self.kernel is kernel and self.declined + len(declined) > self._tolerated:
                 self._tolerated = self.declined + max(self._patience, len(declined))

@@ -43,8 +43,9 @@ class Cells:
 @lowers(meaning.has_content)
 def _has_content(record: Record, row: Text, filler: str) -> Value:
     found = record.code.variable(record.code.constant(1, 1))
-    with record.code.when(record.cut.dressed):
-        found.value = row.find_other_than(filler.encode()) < row.stop
+    if record.cut.may_be_dressed:
+        with record.code.when(record.cut.dressed):
+            found.value = row.find_other_than(filler.encode()) < row.stop
     return found.value
 
 
@@ -52,7 +53,7 @@ def _has_content(record: Record, row: Text, filler: str) -> Value:
 def _cells(record: Record, row: Text, shape: Shape) -> Cells:
     cells, count = Cells(record, row, shape.rows), record.cut.cell_count
     record.require(count >= shape.least)
-    if shape.rows.separator == BLANKS and shape.least:
+    if shape.rows.separator == BLANKS and shape.least and record.cut.may_be_dressed:
         with record.code.when(record.cut.dressed):  # Trailing blanks look like one more cell.
             last = cells.written(shape.least - 1)
             record.require(last.find_other_than(shape.rows.blanks.encode()) < last.stop)
@@ -66,6 +67,8 @@ def _cells(record: Record, row: Text, shape: Shape) -> Cells:
 
 @lowers(meaning.cell)
 def _cell(record: Record, cells: Cells, index: int) -> Text:
+    if not record.cut.may_be_dressed:
+        return cells.written(index)
     code, text = record.code, TextVariable(cells.written(index))
     with code.when(record.cut.dressed):
         text.value = bare = text.value.strip(cells.rows.blanks.encode())

@@ -6,7 +6,6 @@ is matched once against each such outline in the sample, and the kernel looks th
 
 from __future__ import annotations
 
-import calendar
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from keyfold.kernel.vectors import CHUNK, Bytes, register_size
 _PAIRS = ("century", "year", "month", "day", "hour", "minute", "second")
 _MOST_OUTLINES = 255
 _DAY = 86400
+_DAYS_IN_MONTH = bytes([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 _EPOCH_DAY, _LAST_DAY = datetime(1970, 1, 1).toordinal(), datetime.max.toordinal()
 
 
@@ -157,9 +157,7 @@ def _fields(record: Record, date: _Outlined) -> tuple[Value, ...]:
     day, hour, half = date.pair("day", 1), date.pair("hour"), date.fact("half")
     record.require((half == 0).choose(hour < 24, hour.between(1, 12)))
     record.require((year > 0) & month.between(1, 12))
-    with code.when(
-        ~(day - 1).below((code.data(bytes(calendar.mdays)) + month).load(8)), rarely=True
-    ):
+    with code.when(~(day - 1).below((code.data(_DAYS_IN_MONTH) + month).load(8)), rarely=True):
         is_leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
         record.require(is_leap & (month == 2) & (day == 29))
     hour = (half == 0).choose(hour, hour % 12 + 12 * (half - 1))

@@ -50,8 +50,8 @@ def _number(record: Record, text: Text, spelling: NumberSpelling) -> Exact:
     read = code.variable(code.constant(0, bits))
     with code.when(present):
         digits, negative = _strip_affixes(record, text, style.affixes)
-        sign = negative.resize(bits, signed=True)
-        read.value = (_magnitude(record, digits, style, bits) ^ sign) - sign
+        magnitude = _magnitude(record, digits, style, bits)
+        read.value = negative.choose(-magnitude, magnitude)
     mantissa = read.value
     for sentinel in (Fraction(value) * 10**scale for value in spelling.missing_values):
         if sentinel.denominator == 1 and abs(sentinel) < limit:
@@ -114,14 +114,15 @@ def _mantissa(record: Record, text: Text, digits: Digits, bits: int) -> Value:
         record.require(text.stop - point <= digits.decimals + 1)
         live = partial(mask_before, text.stop)
         fraction = read_digits(record, point + 1 + digits.decimals, digits.decimals, live, bits)
-    record.require(text.size > (point < text.stop).resize(64))
+    if digits.point and not digits.is_fixed:
+        record.require(text.size > (point < text.stop).resize(64))
     whole = _grouped(record, Text(text.start, point), digits, bits)
-    return whole * 10**digits.decimals + fraction
+    return fraction + whole * int(10**digits.decimals)
 
 
 def _grouped(record: Record, text: Text, digits: Digits, bits: int) -> Value:
     if not digits.mark:
-        return _whole(record, text, digits.whole, bits)
+        return _whole(record, text, digits, bits)
     code, step = record.code, 3 + len(digits.mark)
     stop, places = code.variable(text.stop), code.variable(0)
     total, unit = code.variable(code.constant(0, bits)), code.variable(code.constant(1, bits))
@@ -133,12 +134,12 @@ def _grouped(record: Record, text: Text, digits: Digits, bits: int) -> Value:
     first = Text(text.start, stop.value)
     record.require(first.size + places.value <= digits.whole)
     record.require((places.value == 0) | (first.size <= 3) & ~holds(first.start, b"0"))
-    return total.value + _whole(record, first, digits.whole, bits) * unit.value
+    return total.value + _whole(record, first, digits, bits) * unit.value
 
 
-def _whole(record: Record, text: Text, most: int, bits: int) -> Value:
-    record.require(text.size.between(0, most))
-    return read_digits(record, text.stop, most, partial(mask_from, text.start), bits)
+def _whole(record: Record, text: Text, digits: Digits, bits: int) -> Value:
+    record.require(text.size.between(0 if digits.point else 1, digits.whole))
+    return read_digits(record, text.stop, digits.whole, partial(mask_from, text.start), bits)
 
 
 @lowers(meaning.presence)
