@@ -21,12 +21,6 @@ REFUSED = [name for name in METHODS if "PySpark" in (getattr(keyfold.RDD, name).
 OFFERED = [name for name in METHODS if name not in REFUSED]
 
 
-def print_in_driver(*args):
-    """PySpark's examples expect nothing from tasks, whose output goes to the JVM's."""
-    if not keyfold.TaskContext.get():
-        print(*args)
-
-
 @pytest.mark.parametrize("name", OFFERED)
 def test_parameters_are_the_same(name):
     def parameters(owner):
@@ -42,6 +36,11 @@ def test_parameters_are_the_same(name):
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("name", OFFERED)
 def test_docstring_examples(name, make_context, tmp_path):
+    def print_in_driver(*args):
+        """PySpark's examples expect nothing from tasks, whose output goes to the JVM's."""
+        if not keyfold.TaskContext.get():
+            print(*args)
+
     sc = make_context("local[4]")
     sc.setCheckpointDir(tmp_path)
     names = {"sc": sc, "sys": sys, "print": print_in_driver, "__name__": "__main__"}

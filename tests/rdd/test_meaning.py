@@ -11,10 +11,13 @@ from operator import add
 import pytest
 
 from keyfold import AccumulatorParam, KeyfoldError, Row, SparkContext, TaskContext, portable_hash
+from keyfold.plan.captured import capture
 
 
 def test_keys_leave_in_order_of_first_appearance(anywhere):
-    pairs = anywhere.parallelize([(word, word) for word in "yew ash yew fir ash elm".split()], 3)
+    pairs = anywhere.parallelize(
+        [(word, word) for word in ["yew", "ash", "yew", "fir", "ash", "elm"]], 3
+    )
     assert pairs.reduceByKey(add, 1).keys().collect() == ["yew", "ash", "fir", "elm"]
     assert pairs.keys().distinct(1).collect() == ["yew", "ash", "fir", "elm"]
 
@@ -109,7 +112,7 @@ def test_a_broadcast_is_a_copy_until_it_is_destroyed(anywhere):
 
 def test_portable_hash_is_that_of_a_process_with_seed_zero():
     keys = ["", "ash", "é", "北京", "🌲", "\ud800", b"elm", 2**70, -1, 2.5]
-    code = f"print([hash(key) for key in {ascii(keys)}])"
+    code = f"print([hash(key) for key in {keys!a}])"
     environment = os.environ | {"PYTHONHASHSEED": "0"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert printed.strip() == str([portable_hash(key) for key in keys])
@@ -178,6 +181,13 @@ def test_pipe(anywhere):
         rdd.pipe("false", checkCode=True).collect()
     with pytest.raises(ZeroDivisionError):
         rdd.map(lambda n: 1 / (n - 9)).pipe("cat").collect()
+
+
+def test_a_captured_function_still_names_its_source():
+    original = lambda line: line.split()  # noqa: E731
+    code = capture(original).copy().__code__
+    assert code.co_filename == __file__
+    assert list(code.co_positions()) == list(original.__code__.co_positions())
 
 
 def test_rows_and_named_tuples_travel(anywhere):

@@ -121,7 +121,8 @@ def test_workers_see_the_scripts_modules_and_added_files(run_program, tmp_path):
         sc.addPyFile("far.zip")
         sc.addFile("note.txt")
         import far
-        print(sc.range(2).map(lambda n: open(SparkFiles.get("note.txt")).read(far.double(n))).collect())
+        start = lambda n: open(SparkFiles.get("note.txt")).read(far.double(n))
+        print(sc.range(2).map(start).collect())
     """)
     assert (done.stdout, done.stderr) == ("[Row(n=0), Row(n=1)]\n['', 'no']\n", "")
 
@@ -160,3 +161,9 @@ def test_the_real_pyspark_stays_within_reach(run_program):
         print(Row.__module__, type(pickle.loads(pickle.dumps(real.Row(a=1)))).__module__)
     """)
     assert done.stdout == "keyfold.rdd.row pyspark.sql.types\n"
+
+
+def test_the_example_in_the_docs():
+    [source] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "rdd.md").read_text(), re.S)
+    printed = subprocess.check_output([sys.executable, "-c", source], cwd=ROOT, text=True)
+    assert f"# {printed}" in source

@@ -48,12 +48,15 @@ class Pool:
         path = os.path.join(self._folder, os.urandom(8).hex())
         environment = {**os.environ, **self._environment}
         surroundings = worker.Surroundings(os.getcwd(), list(sys.path), environment, prepare)
+        pickled = dumps(call)
         try:
-            future = self._executor.submit(
-                worker.serve, surroundings, dumps(call), path
-            )
+            # This may start the workers, and Ctrl-C would make one print a traceback meanwhile.
+            worker.hold_interrupts(True)
+            future = self._executor.submit(worker.serve, surroundings, pickled, path)
         except BrokenExecutor as error:
             raise KeyfoldError(_DIED) from error
+        finally:
+            worker.hold_interrupts(False)
         return Call(future, path)
 
     def kill(self) -> None:

@@ -17,6 +17,7 @@ from keyfold.plan.steps import Rows, identity
 Buckets = list[list[Stored]]  # What one task has for each partition of the shuffle.
 _Part = list[Any] | Stored  # Some of a key's values.
 
+_LOADED = frozenset([list, tuple])
 _SCATTER_BYTES = 16 << 20
 _LARGE_SHARE = 256  # Values that are more than one part in so many of a table travel apart.
 
@@ -58,14 +59,18 @@ def read_shuffle(
         case None:
             return pairs
         case GroupByKey():
-            groups = spiller.fold(pairs, _start_list, _append)
-            return ((key, _join_parts(parts, spiller.limit)) for key, parts in groups)
+            groups = spiller.fold(pairs, identity, _extend)
+            return ((key, _load(group, spiller.limit)) for key, group in groups)
         case Cogroup():
             return _cogroup(sides, spiller)
         case Distinct():
             return (key for key, _ in spiller.fold(pairs, identity, _keep_first))
         case folding:
             return iter(spiller.fold(pairs, identity, folding.merge_combiners))
+
+
+class _Parts(list[_Part]):
+    """One key's values while they are gathered, once some of them are stored apart."""
 
 
 class _LargeGroup:
@@ -113,38 +118,40 @@ def _store_large_parts(table: dict[Any, Any], spool: Spool) -> None:
 def _cogroup(sides: Sequence[Sequence[Stored]], spiller: Spiller) -> Iterator[Any]:
     width = len(sides)
 
-    def start(tagged: tuple[int, _Part]) -> list[list[_Part]]:
-        return add([[] for _ in range(width)], tagged)
+    def start(tagged: tuple[int, _Part]) -> list[Any]:
+        groups: list[Any] = [()] * width
+        groups[tagged[0]] = tagged[1]
+        return groups
 
-    def add(groups: list[list[_Part]], tagged: tuple[int, _Part]) -> list[list[_Part]]:
-        groups[tagged[0]].append(tagged[1])
+    def add(groups: list[Any], tagged: tuple[int, _Part]) -> list[Any]:
+        side, part = tagged
+        groups[side] = _extend(groups[side], part) if groups[side] else part
         return groups
 
     tagged = ((key, (side, part)) for side, runs in enumerate(sides) for key, part in _read(runs))
-    limit = spiller.limit // width
     for key, groups in spiller.fold(tagged, start, add):
-        yield key, tuple([_join_parts(parts, limit) for parts in groups])
+        if not _LOADED.issuperset(map(type, groups)):
+            groups = [_load(group, spiller.limit // width) for group in groups]
+        yield key, tuple(groups)
 
 
-def _join_parts(parts: list[_Part], limit: int) -> Rows:
-    values: list[Any] = []
-    stored = 0
-    for part in parts:
-        if type(part) is Stored:
-            stored += part.size
-            if stored * UNPICKLED_GROWTH > limit:
-                return _LargeGroup(parts)
-        values += part
-    return values
-
-
-def _start_list(part: _Part) -> list[_Part]:
-    return [part]
-
-
-def _append(parts: list[_Part], part: _Part) -> list[_Part]:
+def _extend(group: Any, part: _Part) -> _Part | _Parts:
+    if type(group) is list and type(part) is list:
+        group += part
+        return group
+    parts = group if type(group) is _Parts else _Parts([group])
     parts.append(part)
     return parts
+
+
+def _load(group: Any, limit: int) -> Any:
+    """Give a key's values as a list, unless the stored ones would not fit."""
+    if type(group) in _LOADED:
+        return group
+    parts = group if type(group) is _Parts else [group]
+    stored = sum(part.size for part in parts if type(part) is Stored)
+    values = _LargeGroup(parts)
+    return values if stored * UNPICKLED_GROWTH > limit else list(values)
 
 
 def _keep_first(first: Any, _: Any) -> Any:

@@ -49,9 +49,16 @@ class Failure:
 def start(driver: int, scratch: str) -> None:
     # Ctrl-C is the driver's to act on. An ignored signal would stay so in a task's subprocesses.
     signal.signal(signal.SIGINT, lambda *_: None)
+    hold_interrupts(False)
     for name in STREAMS:
         getattr(sys, name).reconfigure(encoding="utf-8", errors="backslashreplace")
     threading.Thread(target=_end_with, args=(driver, scratch), daemon=True).start()
+
+
+def hold_interrupts(hold: bool) -> None:
+    """Keep Ctrl-C from this thread and the processes that it starts, or let it through again."""
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_BLOCK if hold else signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def serve(surroundings: Surroundings, pickled_call: bytes, path: str) -> None:
