@@ -41,6 +41,7 @@ class Database:
         with self._lock:
             if not self._connection:
                 import duckdb
+                import nanoarrow  # noqa: F401  (Loaded now, while other threads scan.)
 
                 self._connection = duckdb.connect(
                     config={

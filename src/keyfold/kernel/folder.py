@@ -44,7 +44,6 @@ class NativeFolder:
         self._regions: dict[str, Region] = {}
         self._arena: list[Region] = []
         self._failure: BaseException | None = None
-        self._name: str | None = None
         self._room_for = -1
 
         headers = (TableHeader * (len(program.tables) + 1))()
@@ -66,10 +65,8 @@ class NativeFolder:
         frame = self._frame
         self._point_at(block)
         frame.position = position
-        if source != self._name:
-            self._name, name = source, source.encode()
-            self._provide("name", len(name), PADDING)[: len(name)] = name
-            frame.name_size = len(name)
+        name = bytearray(PADDING) + source.encode() + bytes(PADDING)
+        frame.name, frame.name_size = address_of(name) + PADDING, len(name) - 2 * PADDING
         complete = self._scan(ctypes.addressof(frame))
         if self._failure:
             raise self._failure
@@ -121,10 +118,9 @@ class NativeFolder:
                 self._provide(name, (self._room_for + CHUNK + MOST_USUAL_MARKS) * POSITION_SIZE)
         self._frame.data, self._frame.size = address_of(block.data) + block.start, size
 
-    def _provide(self, name: str, size: int, padding: int = 0) -> memoryview:
+    def _provide(self, name: str, size: int, padding: int = 0) -> None:
         region = self._regions[name] = Region(size + 2 * padding, dense=False)
         setattr(self._frame, name, region.address + padding)
-        return region.view[padding:]
 
     def _held(self) -> int:
         tables = sum(table.size for table in (*self._tables, self._pool))
