@@ -85,7 +85,7 @@ class NativeFolder:
 
     def can_absorb(self, other: NativeFolder) -> bool:
         # Keys in the pool, and heaps, mean nothing in another folder's tables.
-        has_room = self._held() + other._held() <= self._budget
+        has_room = 3 * self._held() + other._held() <= self._budget + other._budget
         is_alike = other.kernel is self.kernel and not other._arena and not self._arena
         return (
             is_alike and has_room and self._frame.combined + other._frame.combined <= MOST_COMBINED

@@ -11,6 +11,8 @@ from keyfold.kernel.kernel import Kernel
 from keyfold.kernel.memory import HUGE_PAGE, Region
 from keyfold.kernel.vectors import CHUNK
 
+_TRIAL = 2048
+
 
 class TableStorage:
     def __init__(self, kernel: Kernel, name: str, header: TableHeader, entry_size: int) -> None:
@@ -40,11 +42,18 @@ class TableStorage:
 
     def absorb(self, other: TableStorage) -> None:
         """Empty another table into this one."""
-        # Most keys are usually in both, so the worst case may fill more of the table than is wise.
-        if self.count + other.count > self._capacity * 7 // 8:
-            self.make_room(other.count)
+        # Entries come in the order of their hashes, so they would pile up in a table that is too
+        # small. But that also makes the first ones a fair sample of how many keys are new.
+        self.make_room(min(other.count, _TRIAL))
         with other.emptied() as (start, stop):
-            self._take_in(start, stop)
+            at_once = _TRIAL
+            while start < stop:
+                before, until = self.count, min(stop, start + at_once * self._entry_size)
+                self._take_in(start, until)
+                expected = (self.count - before) * (stop - until) // (until - start)
+                if self.count + expected > self._capacity * 3 // 4:
+                    self.make_room(expected)
+                start, at_once = until, (self._capacity - self.count) // 2
 
     @contextmanager
     def emptied(self) -> Iterator[tuple[int, int]]:
@@ -66,7 +75,8 @@ class TableStorage:
     def _limit_for(self, capacity: int) -> int:
         """A collision costs a mispredicted branch, so a table is as sparse as its size allows."""
         size = capacity * self._entry_size
-        return capacity // (8 if size <= 4 << 20 else 4 if size <= 32 << 20 else 2)
+        eighths = 1 if size <= 4 << 20 else 2 if size <= 32 << 20 else 4 if size <= 256 << 20 else 5
+        return capacity * eighths // 8
 
     def _move_to(self, capacity: int) -> None:
         region = Region(capacity * self._entry_size + CHUNK)
