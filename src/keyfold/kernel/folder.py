@@ -72,6 +72,9 @@ class NativeFolder:
             raise self._failure
         if frame.combined > MOST_COMBINED // 2 or (self._arena and self._held() > self._budget):
             self.flush()
+        elif 3 * self._held() < self._budget:
+            for table in self._tables:
+                table.thin_out(frame.combined)
         declined = self._regions["declined"].view[: frame.declined_stop - frame.declined]
         return Scanned(complete, frame.lines, list(struct.iter_unpack("=II", declined)))
 

@@ -40,6 +40,11 @@ class TableStorage:
             capacity *= 2
         self._move_to(capacity)
 
+    def thin_out(self, lookups: int) -> None:
+        """Double a crowded table, once it has been searched often enough to repay that."""
+        if self.count > self._capacity // 4 and lookups > 4 * self._capacity:
+            self._move_to(2 * self._capacity)
+
     def absorb(self, other: TableStorage) -> None:
         """Empty another table into this one."""
         # Entries come in the order of their hashes, so they would pile up in a table that is too

@@ -50,8 +50,7 @@ class NativeTable:
         if self._keys:
             entry = entries.first_choice(hash_words(words), self.entry_size)
             entry.prefetch()
-            if _CACHE_LINE % self.entry_size:
-                (entry + (self.entry_size - 1)).prefetch()
+            (entry + _CACHE_LINE).prefetch()  # The rest of it, or where a collision leads.
             self._first_choice = staging.put(entry)
 
     @contextmanager
