@@ -20,7 +20,7 @@ from keyfold.expr.fold import Fold, Grouping, Merge, Slot
 from keyfold.expr.framing import LINES, Rows, Runs
 from keyfold.expr.nodes import ONE, POSITION, RECORD, SOURCE_NAME
 from keyfold.expr.numbers import text_presence
-from keyfold.tables.rows import filler_of
+from keyfold.tables.reading.rows import filler_of
 
 COUNTED = (Slot(Merge.SUM, ONE), Slot(Merge.MIN, POSITION))
 WORDS = [

@@ -5,13 +5,12 @@ from typing import Any
 import click
 
 import keyfold.tables.count as library
-from keyfold.cli.table_command import all_option, by_option, run_and_print, shared_options
+from keyfold.cli.table_command import TableCommand, all_option, by_option, run_and_print
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @by_option
 @all_option
-@shared_options
 def count(**options: Any) -> None:
     """Count the rows of each key, most frequent first.
 

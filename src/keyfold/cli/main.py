@@ -1,15 +1,17 @@
 """The `keyfold` command: finds the subcommand, and turns its errors into messages and codes."""
 
+import io
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
 
 import click
 
 from keyfold import __version__
 from keyfold.errors import KeyfoldError, UsageError
+from keyfold.files.terminal import printable
 
 COMMANDS = ("stats", "top", "count", "words", "run", "shell")
 
@@ -30,28 +32,59 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def keyfold() -> None:
-    """Fold large text files by key."""
+    """Fold large text files by key.
+
+    \b
+    Examples:
+      keyfold stats weather.csv --by city --value tmax
+      keyfold top weather.csv --by date:month --value tmax -n 2
+      keyfold words novel.txt --lower --letters --limit 20
+      keyfold run job.py
+
+    \b
+    For completion in bash (zsh and fish are alike):
+      eval "$(_KEYFOLD_COMPLETE=bash_source keyfold)"
+    """
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # As exceptions, these signals leave no drafts or temporary files behind.
+    for name in ("SIGTERM", "SIGHUP"):
+        if (ending := getattr(signal, name, None)) and signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    sys.exit(execute(sys.argv[1:]))
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run a command line, and give its exit code."""
     try:
-        keyfold.main(prog_name="keyfold", standalone_mode=False)
-        sys.stdout.flush()
+        keyfold.main(arguments, prog_name="keyfold", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
-        sys.exit(error.exit_code)
+        error.show(shown := io.StringIO())
+        return _end(error.exit_code, shown.getvalue().rstrip())
     except KeyfoldError as error:
-        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        return _end(2 if isinstance(error, UsageError) else 1, f"keyfold: {error}")
     except MemoryError:
-        _fail("out of memory; a lower --memory makes the job spill to disk sooner", 1)
+        return _end(1, "keyfold: out of memory; a lower --memory makes the job spill sooner")
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(130)
+        return _end(130)
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
+        pass
+    except SystemExit as ending:
+        if not isinstance(ending.__context__, BrokenPipeError):  # Click makes that a failure.
+            raise
+    return _end(0)
+
+
+def _end(code: int, message: str = "") -> int:
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError as error:
+        # Python would flush once more as it exits, and complain of it.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    click.echo(f"keyfold: {message}", err=True)
-    sys.exit(code)
+        if not code and not isinstance(error, BrokenPipeError):
+            code, message = 1, f"keyfold: cannot write the output: {error.strerror}"
+    if message:
+        print(printable(message, keep="\n"), file=sys.stderr)
+    return code

@@ -5,12 +5,18 @@ from typing import Any
 import click
 
 import keyfold.tables.stats as library
-from keyfold.cli.table_command import all_option, by_option, run_and_print, shared_options
+from keyfold.cli.table_command import (
+    TableCommand,
+    all_option,
+    by_option,
+    run_and_print,
+    value_option,
+)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @by_option
-@click.option("--value", metavar="COLUMN", multiple=True, help="The columns to aggregate.")
+@value_option(help="The columns to aggregate.")
 @click.option(
     "--agg",
     metavar="LIST",
@@ -19,9 +25,8 @@ from keyfold.cli.table_command import all_option, by_option, run_and_print, shar
     f" By default, {library.DEFAULT_AGGREGATES}.",
 )
 @all_option
-@shared_options
 def stats(**options: Any) -> None:
-    """Print the max, min, mean and count of each key's values.
+    """Print the max, min, mean and count of each key.
 
     With two columns, the first is the key and the second the value. Memory grows with the number
     of keys; for percentiles and distinct, with the number of distinct values of each.

@@ -6,78 +6,118 @@ import atexit
 import gc
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
+from keyfold.cli.completion import complete_column
 from keyfold.errors import UsageError
+from keyfold.files.output import writing
 from keyfold.tables.options import FORMATS
-from keyfold.tables.result import Result
+from keyfold.tables.results.result import Result
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-
-by_option = click.option(
-    "--by",
-    metavar="KEY",
-    multiple=True,
-    help="Group by a column (a name, or a number from 1), COLUMN:3-5, COLUMN:month or :file.",
-)
+_columns = partial(click.option, multiple=True, shell_complete=complete_column)
+value_option = partial(_columns, "--value", metavar="COLUMN")
+by_option = _columns("--by", metavar="KEY", help="Group by this. Repeatable.")
 all_option = click.option("--all", is_flag=True, help="Make one group, with no key column.")
 
-_SHARED: list[Decorator] = [
-    click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path()),
-    click.option(
-        "--where",
-        metavar="CONDITION",
-        multiple=True,
-        help="Keep rows where KEY=TEXT; also != < <= > >=, and ~ !~ for a regular expression.",
-    ),
-    click.option("--sep", metavar="TEXT", help="The separator. A space stands for runs of blanks."),
-    click.option("--header/--no-header", default=None, help="Whether the first row is a header."),
-    click.option("--skip", metavar="N", type=int, help="Pass over the first N lines of each file."),
-    click.option("--encoding", metavar="NAME", help="The encoding, if it is not UTF-8."),
-    click.option("--decimal", metavar="[.|,]", help="The decimal mark."),
-    click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y, epoch or epoch-ms."),
-    click.option("--missing", metavar="TEXT", multiple=True, help="This stands for no value."),
-    click.option("--ignore-case", is_flag=True, help="Make one key of those that differ in case."),
-    click.option("--skip-bad", is_flag=True, help="Go on past bad rows, and count them."),
-    click.option("--rejects", metavar="FILE", type=click.Path(), help="Also keep the bad rows."),
-    click.option("--sort", metavar="NAME", multiple=True, help="Sort by a column of the result."),
-    click.option("--desc", is_flag=True, help="Sort from high to low."),
-    click.option("--limit", metavar="N", type=int, help="Print only the first N rows."),
-    click.option("--round", metavar="N", type=int, help="Round to N decimals."),
-    click.option(
-        "--format", type=click.Choice(FORMATS), help="By default, TSV unless on a terminal."
-    ),
-    click.option(
-        "-o",
-        "--output",
-        metavar="FILE",
-        type=click.Path(),
-        help="Write, in the format of the suffix.",
-    ),
-    click.option("--threads", metavar="N", type=int, help="By default, one for each usable CPU."),
-    click.option("--memory", metavar="SIZE", help="Spill to disk past this, such as 2GB."),
-    click.option(
-        "--explain", is_flag=True, help="Show the plan and how it ran, on standard error."
-    ),
-    click.option("--quiet", "-q", is_flag=True, help="Show no notes and no progress."),
-]
+_ARGUMENTS = {
+    "FILE": "A file, a folder, a glob, or - for standard input, which is the default."
+    " gzip, bzip2, xz and zstd are read as they are.",
+    "COLUMN": "A name, or a number from 1; 1,2 is a list. COLUMN:3-5 takes those characters of it,"
+    " and :16-19 those of the whole line.",
+    "KEY": "A COLUMN, :file, or a date column with :year, :month, :day, :hour, :monthofyear,"
+    " :weekday or :hourofday.",
+}
 
 
-def shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for add in reversed(_SHARED):
-        command = add(command)
-    return command
+def _option(declaration: str, help: str, **settings: Any) -> click.Option:
+    """Declare an option as its help shows it, such as `-o --output FILE`."""
+    names, words = [], declaration.split()
+    while words and words[0].startswith("-"):
+        names.append(words.pop(0))
+    if not words:
+        return click.Option(names, is_flag=True, help=help, **settings)
+    settings.setdefault("type", {"N": int, "FILE": click.Path()}.get(words[0], str))
+    return click.Option(names, metavar=words[0], help=help, **settings)
 
 
-def run_and_print(function: Callable[..., Result], files: tuple[str, ...], **options: Any) -> None:
-    is_terminal = sys.stdout.isatty()
+_SECTIONS = {
+    "Choosing": [
+        _option(
+            "--where CONDITION",
+            "Keep rows where KEY=TEXT; also != < <= > >=, and ~ !~ for a regular expression."
+            " Repeated, all must hold.",
+            multiple=True,
+            shell_complete=complete_column,
+        ),
+    ],
+    "Reading": [
+        _option("--sep TEXT", "The separator. A space stands for runs of blanks."),
+        _option("--header/--no-header", "Whether the table starts with a header.", default=None),
+        _option("--skip N", "Pass over the first N lines of each file."),
+        _option("--encoding NAME", "The encoding, if it is not UTF-8, such as cp1252 or gbk."),
+        _option("--decimal MARK", "The decimal mark: . or ,"),
+        _option("--date-format FORMAT", "Such as %d/%m/%Y, epoch or epoch-ms."),
+        _option("--missing TEXT", "This stands for no value. Repeatable.", multiple=True),
+        _option("--ignore-case", "Make one key of those that differ only in case."),
+        _option("--skip-bad", "Go on past bad rows, and count them."),
+        _option("--rejects FILE", "Go on past bad rows, and keep them there."),
+    ],
+    "Showing": [
+        _option("--sort NAME", "Sort by a column of the result. Repeatable.", multiple=True),
+        _option("--desc", "Sort from high to low."),
+        _option("--limit N", "Print only the first N rows."),
+        _option("--round N", "Round to N decimals."),
+        _option(
+            "--format FORMAT",
+            f"One of {', '.join(FORMATS)}. A terminal gets a table, and a pipe TSV.",
+            type=click.Choice(FORMATS),
+        ),
+        _option("-o --output FILE", "Write to a file, in the format of its suffix."),
+        _option("--plot", "Also draw the result in the terminal."),
+        _option("--plot-file FILE", "Also draw the result in a .png, .svg or .pdf file."),
+    ],
+    "Running": [
+        _option("--threads N", "By default, one for each usable CPU."),
+        _option("--memory SIZE", "Spill to disk past this much, such as 2GB."),
+        _option("--explain", "Show the plan and how it ran, on standard error."),
+        _option("-q --quiet", "Show no notes and no progress."),
+    ],
+}
+
+
+class TableCommand(click.Command):
+    """Takes files and the shared options, and lists those by section in its help."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self._own = list(self.params)
+        files = click.Argument(["files"], nargs=-1, metavar="[FILE]...", type=click.Path())
+        self.params += [files, *(option for section in _SECTIONS.values() for option in section)]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Arguments"):
+            formatter.write_dl(list(_ARGUMENTS.items()))
+        own = [*self._own, self.get_help_option(ctx)]
+        for title, options in [("Options", own), *_SECTIONS.items()]:
+            records = (option.get_help_record(ctx) for option in options if option)
+            with formatter.section(title):
+                formatter.write_dl(list(filter(None, records)))
+
+
+def run_and_print(
+    function: Callable[..., Result], files: tuple[str, ...], plot: bool, **options: Any
+) -> None:
+    if not sys.stdout:
+        raise UsageError("standard output is closed")
     if options["output"] == "-":
         options["output"] = None
+    prints, is_terminal = options["output"] is None, sys.stdout.isatty()
     if not files and sys.stdin and sys.stdin.isatty():
         raise UsageError("name a file, or pipe some text in; - reads from the keyboard")
-    if options["format"] == "parquet" and is_terminal and not options["output"]:
+    if options["format"] == "parquet" and prints and is_terminal:
         raise UsageError("Parquet is not for a terminal; add -o FILE")
     # The libraries load while other threads scan, and would keep the GIL from them for too long.
     sys.setswitchinterval(1e-4)
@@ -85,5 +125,10 @@ def run_and_print(function: Callable[..., Result], files: tuple[str, ...], **opt
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     result = function(*files, **options)
-    if not options["output"]:
+    if prints:
         result.write_to(sys.stdout.buffer, options["format"] or ("table" if is_terminal else "tsv"))
+    if plot:
+        stream = sys.stderr if prints and not is_terminal else sys.stdout  # A pipe gets only data.
+        with writing("the plot"):
+            stream.buffer.write(f"{result.plot()}\n".encode())
+            stream.flush()

@@ -5,20 +5,25 @@ from typing import Any
 import click
 
 import keyfold.tables.top as library
-from keyfold.cli.table_command import all_option, by_option, run_and_print, shared_options
+from keyfold.cli.table_command import (
+    TableCommand,
+    all_option,
+    by_option,
+    run_and_print,
+    value_option,
+)
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @by_option
-@click.option("--value", metavar="COLUMN", multiple=True, help="The column to rank.")
+@value_option(help="The column to rank.")
 @click.option("-n", metavar="N", default=2, show_default=True, help="Values to keep for each key.")
 @click.option("--smallest", is_flag=True, help="Keep the lowest values.")
 @click.option("--distinct", is_flag=True, help="Count equal values as one.")
 @click.option("--rows", is_flag=True, help="Print each value's whole row too.")
 @all_option
-@shared_options
 def top(**options: Any) -> None:
-    """Print the highest values of each key, with their ranks.
+    """Print the highest values of each key, ranked.
 
     Equal values keep the order of the input.
 

@@ -5,15 +5,14 @@ from typing import Any
 import click
 
 import keyfold.tables.words as library
-from keyfold.cli.table_command import run_and_print, shared_options
+from keyfold.cli.table_command import TableCommand, run_and_print
 
 
-@click.command()
+@click.command(cls=TableCommand)
 @click.option("--lower", is_flag=True, help="Put words in lower case.")
 @click.option("--letters", is_flag=True, help="Take runs of letters and digits, not punctuation.")
 @click.option("--stopwords", metavar="FILE", type=click.Path(), help="Leave out a file's words.")
 @click.option("--chinese", is_flag=True, help="Segment Chinese text into words.")
-@shared_options
 def words(**options: Any) -> None:
     """Count words, most frequent first.
 

@@ -69,6 +69,11 @@ class DateSpelling:
         except re.error:
             raise UsageError(f"the date format {self.pattern!r} has a field twice") from None
 
+    def has(self, part: str) -> bool:
+        """Say whether dates so written tell a part. A day with no time is at hour 0."""
+        fields = {name.removesuffix("_name") for name in self.grammar.groupindex}
+        return part == "year" or ("month" if part.startswith("month") else "day") in fields
+
     def __repr__(self) -> str:
         return f"like {self.pattern}"
 

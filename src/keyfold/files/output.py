@@ -1,11 +1,15 @@
 """Output that appears whole or not at all."""
 
 import os
+import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 from keyfold.errors import KeyfoldError
+from keyfold.files.terminal import printable
 
 
 @contextmanager
@@ -21,21 +25,58 @@ def writing(name: str) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: str) -> Iterator[str]:
-    """Give the path of an empty draft, which takes the file's place if the block succeeds."""
-    if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe stays what it is.
-        if os.path.isdir(path):
-            raise KeyfoldError(f"cannot write {path}: it is a folder")
-        yield path
-        return
+    """Give the path of an empty draft, which becomes the output if the block succeeds."""
+    if os.path.isdir(path) or path.endswith(os.sep):
+        raise KeyfoldError(f"cannot write {path}: it is a folder")
+    with _sent_on(path) if _is_stream(path) else _put_in_place(path) as draft:
+        yield draft
+
+
+def send(draft: str, stream: BinaryIO) -> None:
+    """Copy a finished file to a stream. If that is a terminal, escape codes are only shown."""
+    with open(draft, "rb") as file:
+        if stream.isatty():
+            lines = (line.decode(errors="backslashreplace") for line in file)
+            stream.writelines(printable(line, keep="\t\n").encode() for line in lines)
+        else:
+            shutil.copyfileobj(file, stream, 1 << 20)
+    stream.flush()
+
+
+def _is_stream(path: str) -> bool:
+    """A device or a pipe stays what it is, and so does a file that the shell has opened."""
+    is_open = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+", os.path.abspath(path))
+    return bool(is_open) or (os.path.exists(path) and not os.path.isfile(path))
+
+
+@contextmanager
+def _sent_on(path: str) -> Iterator[str]:
+    with writing("a temporary folder"):
+        folder = tempfile.TemporaryDirectory(prefix="keyfold-")
+    with folder:
+        draft = os.path.join(folder.name, "draft")
+        yield draft
+        with writing(path), open(path, "ab") as stream:
+            send(draft, stream)
+
+
+@contextmanager
+def _put_in_place(path: str) -> Iterator[str]:
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".keyfold-{os.urandom(8).hex()}")
+    is_taken = os.path.exists(target)
+    if is_taken and not os.access(target, os.W_OK):
+        raise KeyfoldError(f"cannot write {path}: it is read-only")
     try:
         with writing(path):
             open(draft, "xb").close()
-            if os.path.exists(target):
+            if is_taken:
                 shutil.copymode(target, draft)
         yield draft
         with writing(path):
+            if is_taken:  # The old file is given up only for one that is on the disk.
+                with open(draft, "ab") as file:
+                    os.fsync(file)
             os.replace(draft, target)
     finally:
         with suppress(OSError):

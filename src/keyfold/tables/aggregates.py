@@ -13,7 +13,7 @@ from keyfold.errors import UsageError
 from keyfold.expr.fold import Merge, Slot
 from keyfold.expr.nodes import Expr
 from keyfold.expr.numbers import EXACT, Number, presence, squared
-from keyfold.tables.fields import Field, approximate_field, exact_field, fifteen_digits
+from keyfold.tables.results.fields import Field, approximate_field, exact_field, fifteen_digits
 
 Keep = Callable[[Expr], Slot]
 
@@ -40,6 +40,7 @@ class Aggregate:
     finish: Callable[..., Field]  # From a `Finisher`, and a `Quantity` for each thing kept.
     needs_pairs: bool = False
     takes_text: bool = False
+    aliases: tuple[str, ...] = ()
 
 
 def largest(value: Expr) -> Slot:
@@ -128,8 +129,8 @@ AGGREGATES = {
     for aggregate in [
         Aggregate("max", (largest,), _as_kept),
         Aggregate("min", (smallest,), _as_kept),
-        Aggregate("mean", (total, how_many), _mean),
-        Aggregate("avg", (total, how_many), _mean),
+        Aggregate("mean", (total, how_many), _mean, aliases=("avg",)),
+        Aggregate("avg", (total, how_many), _mean, aliases=("mean",)),
         Aggregate("count", (how_many,), _as_kept, takes_text=True),
         Aggregate("sum", (total, how_many), _sum),
         Aggregate("stdev", (total, total_of_squares, how_many), _stdev),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from keyfold.engines.sql import Quantity
-from keyfold.engines.store import Store
+from keyfold.engines.store import Relation, Store, Term
 from keyfold.errors import KeyfoldError
 from keyfold.expr.numbers import EXACT, MOST_DIGITS
 from keyfold.kernel.columns import Texts
@@ -14,37 +14,80 @@ from keyfold.kernel.columns import Texts
 _ROWS_AT_ONCE = 1 << 16
 
 
-class Joins:
-    """The main grouping's rows, and further columns that are joined to them."""
+class KeyRows:
+    """The first grouping's rows, which gain columns as the aggregates ask for them."""
 
     def __init__(self, store: Store, key_count: int) -> None:
         self.store = store
         self.main = store.merged(0)
-        self.keys = [f"c{place}" for place in range(key_count)]
         self.slots = [c for c in self.main.columns[key_count:] if isinstance(c, Quantity)]
-        self.rows = self.main.sql
-        self.of_pairs: dict[int, dict[str, str]] = {}  # By grouping, the name of each aggregate.
-        self.tables = 0
+        self._keys = [f"c{place}" for place in range(key_count)]
+        self._rows = self.main.sql
+        self._pairs: dict[int, _Pairs] = {}
+        self._computed = 0
 
     @property
     def sql(self) -> str:
-        joined = (name for aggregates in self.of_pairs.values() for name in aggregates.values())
-        query = f"SELECT {', '.join(['main.*', *joined])} FROM ({self.rows}) main"
-        for index, aggregates in self.of_pairs.items():
-            same = [f"main.{key} IS NOT DISTINCT FROM pairs{index}.{key}" for key in self.keys]
-            query += f" LEFT JOIN ({self._over_pairs(index, aggregates)}) pairs{index}"
-            query += f" ON {' AND '.join(same) or 'true'}"
-        return query
+        columns, joins = ["main.*"], []
+        for pairs in self._pairs.values():
+            columns += pairs.columns.values()
+            same = (f"main.{key} IS NOT DISTINCT FROM {pairs.name}.{key}" for key in self._keys)
+            joins.append(f"LEFT JOIN ({pairs.sql}) {pairs.name} ON {' AND '.join(same) or 'true'}")
+        return f"SELECT {', '.join(columns)} FROM ({self._rows}) main {' '.join(joins)}"
 
-    def _over_pairs(self, index: int, aggregates: dict[str, str]) -> str:
-        value, weight = (f"c{len(self.keys) + n}" for n in (0, 1))
-        by_key = f"PARTITION BY {', '.join(self.keys)}" if self.keys else ""
+    def pairs(self, grouping: int) -> _Pairs:
+        if grouping not in self._pairs:
+            relation = self.store.merged(grouping)
+            self._pairs[grouping] = _Pairs(f"pairs{grouping}", relation, self._keys)
+        return self._pairs[grouping]
+
+    def has_any(self, condition: str) -> bool:
+        return bool(self.store.database.query(f"FROM ({self._rows}) WHERE {condition} LIMIT 1"))
+
+    def compute(self, function: Callable[..., float | None], inputs: Sequence[Quantity]) -> str:
+        """Add a column of doubles that Python works out, and give the SQL that reads it."""
+        database = self.store.database
+        self._computed += 1
+        rows, answer = f"rows{self._computed}", f"answer{self._computed}"
+        database.query(f"CREATE TABLE {rows} AS {self._rows}")
+        database.query(f"CREATE TABLE {answer}s ({answer} DOUBLE)")
+        select = f"SELECT {', '.join(f'{each.sql}::VARCHAR' for each in inputs)} FROM {rows}"
+        done = 0
+        while batch := database.query(
+            f"{select} WHERE rowid >= {done} AND rowid < {done + _ROWS_AT_ONCE}"
+        ):
+            answers = Texts.of([repr(function(*map(_number, row, inputs))) for row in batch])
+            insert = f"INSERT INTO {answer}s SELECT try_cast(c0 AS DOUBLE) FROM batch"
+            database.load(insert, [answers])
+            done += len(batch)
+        self._rows = f"FROM {rows} POSITIONAL JOIN {answer}s"
+        return answer
+
+
+class _Pairs:
+    """Aggregates over the distinct values of each key, each weighing as often as it occurred."""
+
+    def __init__(self, name: str, counted: Relation, keys: Sequence[str]) -> None:
+        self.name = name
+        self.value: Term = counted.columns[len(keys)]
+        self.columns: dict[str, str] = {}  # The name of each aggregate.
+        self._counted = counted
+        self._keys = keys
+
+    def column(self, aggregate: str) -> str:
+        return self.columns.setdefault(aggregate, f"{self.name}_{len(self.columns)}")
+
+    @property
+    def sql(self) -> str:
+        value, weight = (f"c{len(self._keys) + n}" for n in (0, 1))
+        by_key = f"PARTITION BY {', '.join(self._keys)}" if self._keys else ""
+        running = f"{by_key} ORDER BY {value} ROWS UNBOUNDED PRECEDING"
         ranked = (
             f"SELECT *, {value} AS value, sum({weight}) OVER ({by_key})::BIGINT AS total,"
-            f" sum({weight}) OVER ({by_key} ORDER BY {value} ROWS UNBOUNDED PRECEDING)::BIGINT AS upto"
-            f" FROM ({self.store.merged(index).sql}) WHERE {weight} > 0"
+            f" sum({weight}) OVER ({running})::BIGINT AS upto"
+            f" FROM ({self._counted.sql}) WHERE {weight} > 0"
         )
-        columns = [*self.keys, *(f"{sql} AS {name}" for sql, name in aggregates.items())]
+        columns = [*self._keys, *(f"{sql} AS {name}" for sql, name in self.columns.items())]
         return f"SELECT {', '.join(columns)} FROM ({ranked}) GROUP BY ALL"
 
 
@@ -52,55 +95,33 @@ class ValueFinisher:
     """The `Finisher` for one value column."""
 
     def __init__(
-        self, joins: Joins, pairs: int, name: str, extremes: Sequence[str], decimals: int | None
+        self, rows: KeyRows, pairs: int, name: str, extremes: Sequence[str], decimals: int | None
     ) -> None:
         self.decimals = decimals
-        self._joins = joins
+        self._rows = rows
         self._pairs = pairs
         self._name = name
         self._extremes = extremes
 
     def of_pairs(self, aggregate: str, like_value: bool = False) -> Quantity:
-        names = self._joins.of_pairs.setdefault(self._pairs, {})
-        name = names.setdefault(aggregate, f"p{self._pairs}_{len(names)}")
-        value = self._joins.store.merged(self._pairs).columns[len(self._joins.keys)]
-        if like_value and isinstance(value, Quantity):
-            return Quantity(name, value.scale, value.bound)
-        return Quantity(name, 0, 1 << 62)
+        pairs = self._rows.pairs(self._pairs)
+        if like_value and isinstance(pairs.value, Quantity):
+            return Quantity(pairs.column(aggregate), pairs.value.scale, pairs.value.bound)
+        return Quantity(pairs.column(aggregate), 0, 1 << 62)
 
     def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
-        joins, database = self._joins, self._joins.store.database
-        joins.tables += 1
-        rows, answers = f"rows{joins.tables}", f"answers{joins.tables}"
-        database.query(
-            f"CREATE TABLE {rows} AS {joins.rows}; CREATE TABLE {answers} ({answers} DOUBLE)"
-        )
-        select = f"SELECT {', '.join(f'{each.sql}::VARCHAR' for each in inputs)} FROM {rows}"
-        done = 0
-        while batch := database.query(
-            f"{select} WHERE rowid >= {done} AND rowid < {done + _ROWS_AT_ONCE}"
-        ):
-            numbers = (
-                [EXACT.scaleb(Decimal(m), -each.scale) for m, each in zip(row, inputs, strict=True)]
-                for row in batch
-            )
-            results = Texts.of([repr(function(*row)) for row in numbers])
-            database.load(
-                f"INSERT INTO {answers} SELECT try_cast(c0 AS DOUBLE) FROM batch", [results]
-            )
-            done += len(batch)
-        joins.rows = f"FROM {rows} POSITIONAL JOIN {answers}"
-        return f"{answers}::DOUBLE"
+        return self._rows.compute(function, inputs)
 
     def check_digits(self, total: Quantity) -> None:
         """Values such as 1e300 are approximate anyway, but a sum of exact ones is never rounded."""
         limit = 10**MOST_DIGITS
-        if total.bound < limit * 10**total.scale or any(
-            abs(Decimal(e)) >= limit for e in self._extremes
-        ):
+        is_approximate = any(abs(Decimal(extreme)) >= limit for extreme in self._extremes)
+        if is_approximate or total.bound < limit * 10**total.scale:
             return
         digits = f"length(ltrim({total.sql}::VARCHAR, '-')) - {total.scale}"
-        if self._joins.store.database.query(
-            f"FROM ({self._joins.rows}) WHERE {digits} > {MOST_DIGITS} LIMIT 1"
-        ):
+        if self._rows.has_any(f"{digits} > {MOST_DIGITS}"):
             raise KeyfoldError(f"a sum of column {self._name} has more than {MOST_DIGITS} digits")
+
+
+def _number(mantissa: str, quantity: Quantity) -> Decimal:
+    return EXACT.scaleb(Decimal(mantissa), -quantity.scale)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from keyfold.engines.database import Database
 from keyfold.engines.store import Relation
 from keyfold.expr.cells import canonical
-from keyfold.expr.fold import Grouping
 from keyfold.expr.nodes import SOURCE_NAME, Type
-from keyfold.plan.fold import Rekey
-from keyfold.tables.fields import Field, date_field, text_field
-from keyfold.tables.request import Reading
-from keyfold.tables.selectors import WHOLE_LINE, Selector
+from keyfold.plan.fold import Rekey, Scan
+from keyfold.tables.options import Settings
+from keyfold.tables.reading.request import Reading
+from keyfold.tables.reading.selectors import WHOLE_LINE, Selector
+from keyfold.tables.results.fields import Field, date_field, text_field
+from keyfold.tables.results.headings import Heading, Role
 
 _NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 
@@ -29,26 +30,29 @@ class Canonical:
         return canonical(joined, self.ignore_case) == joined
 
 
-def canonical_keys(
-    groupings: Iterable[Grouping], ignore_case: bool
-) -> dict[tuple[int, int], Rekey]:
+def canonical_keys(scans: Sequence[Scan], settings: Settings) -> dict[tuple[int, int], Rekey]:
     return {
-        (index, place): Canonical(ignore_case)
-        for index, grouping in enumerate(groupings)
+        (index, place): Canonical(settings.ignore_case)
+        for index, grouping in enumerate(scans[0].fold.groupings)
         for place, key in enumerate(grouping.keys)
         if key.type is Type.TEXT and key != SOURCE_NAME
     }
 
 
+def key_headings(reading: Reading) -> list[Heading]:
+    return [
+        Heading(_name(reading, key), Role.KEY, (key.written, "key"), subject=key.part or "")
+        for key in reading.keys
+    ]
+
+
 def key_fields(reading: Reading, relation: Relation, database: Database) -> list[Field]:
-    fields = []
-    for selector, column in zip(reading.keys, relation.columns, strict=False):
-        if isinstance(column, str):
-            field = text_key(column, relation, database)
-        else:
-            field = date_field(column, selector.part or "")
-        fields.append(field.named(_name(reading, selector), selector.written, "key", is_key=True))
-    return fields
+    return [
+        text_key(column, relation, database)
+        if isinstance(column, str)
+        else date_field(column, selector.part or "")
+        for selector, column in zip(reading.keys, relation.columns, strict=False)
+    ]
 
 
 def text_key(column: str, relation: Relation, database: Database) -> Field:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from keyfold import machine
 from keyfold.errors import UsageError
+from keyfold.expr.cells import replace_undecoded
 
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
@@ -17,6 +19,7 @@ Several = str | int | float | Iterable[str | int | float] | None
 
 FORMATS = ("table", "tsv", "csv", "json", "parquet")
 _SEPARATOR_NAMES = {r"\t": "\t", "tab": "\t", "space": " ", "blanks": " ", "comma": ","}
+_NO_SEPARATOR = '["\r\n\0\ud800-\udfff]'
 _LEAST_MEMORY = 128 << 20
 
 
@@ -40,6 +43,8 @@ class Options(TypedDict, total=False):
     round: int | None
     format: str | None
     output: Path | None
+    plot: bool
+    plot_file: Path | None
     threads: int | None
     memory: str | int | None
     explain: bool
@@ -49,7 +54,8 @@ class Options(TypedDict, total=False):
 def texts(several: Several) -> tuple[str, ...]:
     if several is None:
         return ()
-    return (str(several),) if isinstance(several, str | int | float) else tuple(map(str, several))
+    each = [several] if isinstance(several, str | int | float) else several
+    return tuple(replace_undecoded(str(one)) for one in each)
 
 
 def at_least(least: int, name: str, number: Any) -> int | None:
@@ -77,6 +83,8 @@ class Settings:
     round: int | None
     format: str | None
     output: str | None
+    plot: bool
+    plot_file: str | None
     threads: int
     memory: int
     explain: bool
@@ -87,7 +95,7 @@ class Settings:
         if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         get = options.get
-        rejects, output, memory = get("rejects"), get("output"), get("memory")
+        memory = get("memory")
         return cls(
             where=texts(get("where")),
             sep=_separator(get("sep")),
@@ -98,19 +106,27 @@ class Settings:
             date_format=get("date_format"),
             missing=frozenset(text.strip() for text in texts(get("missing"))),
             ignore_case=bool(get("ignore_case")),
-            skip_bad=bool(get("skip_bad") or rejects),
-            rejects=os.fspath(rejects) if rejects else None,
+            skip_bad=bool(get("skip_bad") or get("rejects")),
+            rejects=_path(get("rejects")),
             sort=texts(get("sort")),
             desc=bool(get("desc")),
             limit=at_least(0, "--limit", get("limit")),
             round=at_least(0, "--round", get("round")),
             format=_one_of(FORMATS, "--format", get("format")),
-            output=os.fspath(output) if output else None,
+            output=_path(get("output")),
+            plot=bool(get("plot")),
+            plot_file=_path(get("plot_file")),
             threads=min(at_least(1, "--threads", get("threads")) or machine.usable_cpus(), 1024),
             memory=machine.default_memory() if memory is None else _memory(memory),
             explain=bool(get("explain")),
             quiet=bool(get("quiet")),
         )
+
+
+def _path(path: Path | None) -> str | None:
+    if path == "":
+        raise UsageError("the name of an output file is empty")
+    return None if path is None else os.fspath(path)
 
 
 def _one_of(choices: tuple[str, ...], name: str, choice: str | None) -> str | None:
@@ -122,7 +138,7 @@ def _one_of(choices: tuple[str, ...], name: str, choice: str | None) -> str | No
 def _separator(written: str | None) -> str | None:
     if written is None:
         return None
-    if not 0 < len(written.encode(errors="replace")) <= 8 or set(written) & set('"\r\n\0'):
+    if not 0 < len(written.encode(errors="replace")) <= 8 or re.search(_NO_SEPARATOR, written):
         raise UsageError(f"{written!r} cannot be a separator")
     return _SEPARATOR_NAMES.get(written, written)
 
@@ -132,7 +148,7 @@ def _encoding(name: str | None) -> str | None:
         return None
     try:
         "".encode(name)
-    except LookupError:
+    except (LookupError, ValueError):
         raise UsageError(f"{name!r} is not a known text encoding") from None
     return None if codecs.lookup(name).name in ("utf-8", "utf-8-sig") else name
 

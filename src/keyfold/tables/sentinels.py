@@ -9,9 +9,9 @@ from keyfold.engines.sql import Quantity
 from keyfold.engines.store import Store
 from keyfold.expr.fold import Grouping, Merge, Slot
 from keyfold.expr.nodes import Expr
-from keyfold.tables.fields import exact_field
+from keyfold.tables.results.fields import exact_field
 
-_SENTINEL = re.compile(r"-9{3,}(\.9+)?|9{4,}(\.9+)?|9{3}\.9+")
+_SENTINEL = re.compile(r"(-9{3,}|9{4,})(\.9+)?|(-99|999)\.9+")
 
 
 def extremes_of(values: Sequence[Expr]) -> list[Slot]:
@@ -21,10 +21,12 @@ def extremes_of(values: Sequence[Expr]) -> list[Slot]:
 def with_extremes(groupings: Sequence[Grouping], values: Sequence[Expr]) -> list[Grouping]:
     """Add a grouping for the least and greatest values, unless the first keeps them anyway."""
     lacking = tuple(dict.fromkeys(s for s in extremes_of(values) if s not in groupings[0].slots))
-    return [*groupings, *[Grouping((), lacking)] * bool(lacking)]
+    return [*groupings, Grouping((), lacking)] if lacking else list(groupings)
 
 
-def extremes(store: Store, value: Expr) -> Iterator[str]:
+def extremes(store: Store, value: Expr) -> list[str]:
+    """Give a value's least and greatest over all keys, as they print."""
+    texts = []
     for slot in extremes_of([value]):
         index = 0 if slot in store.groupings[0].slots else len(store.groupings) - 1
         grouping, relation = store.groupings[index], store.merged(index)
@@ -36,8 +38,8 @@ def extremes(store: Store, value: Expr) -> Iterator[str]:
         [(text,)] = store.database.query(
             f"SELECT {exact_field(column, None).text}::VARCHAR FROM ({overall})"
         )
-        if text:
-            yield text
+        texts.append(text)
+    return list(filter(None, texts))
 
 
 def hints(name: str, extremes: Sequence[str]) -> Iterator[str]:

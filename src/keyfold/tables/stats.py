@@ -7,17 +7,19 @@ from typing import Unpack
 
 from keyfold.expr.fold import Grouping, Slot
 from keyfold.expr.nodes import Expr, Type
-from keyfold.expr.numbers import take_apart, text_presence
-from keyfold.plan.fold import Scan
+from keyfold.expr.numbers import text_presence
 from keyfold.tables import sentinels
-from keyfold.tables.aggregates import Aggregate, how_many, parse_aggregates, total
-from keyfold.tables.fields import Field
-from keyfold.tables.finisher import Joins, ValueFinisher
-from keyfold.tables.job import Job
-from keyfold.tables.keys import canonical_keys, key_fields
+from keyfold.tables.aggregates import Aggregate, Keep, how_many, parse_aggregates, total
+from keyfold.tables.finisher import KeyRows, ValueFinisher
+from keyfold.tables.job import Job, start_job
+from keyfold.tables.keys import canonical_keys, key_fields, key_headings
 from keyfold.tables.options import Options, Paths, Several, texts
-from keyfold.tables.request import Reading, Request
-from keyfold.tables.result import Result
+from keyfold.tables.reading.column import Contents
+from keyfold.tables.reading.kinds import Kind
+from keyfold.tables.reading.request import Reading, Request
+from keyfold.tables.results.fields import Field
+from keyfold.tables.results.headings import Heading, Role
+from keyfold.tables.results.result import Result
 
 DEFAULT_AGGREGATES = "max,min,mean,count"
 
@@ -32,94 +34,93 @@ def stats(
 ) -> Result:
     """Aggregate value columns by key, as `keyfold stats` does."""
     aggregates = parse_aggregates(texts(agg) or [DEFAULT_AGGREGATES])
-    with Job(files, options) as job:
+    with start_job(files, options) as job:
         request = Request(job.settings, by, value, one_group=all, needs_value=True)
-        plan = _StatsPlan(request, aggregates, job.settings.missing)
-        scans = [plan.scan(reading) for reading in request.read(job.sources)]
+        plan = _StatsPlan(job, request, aggregates)
+        scans = request.scans(job.sources, plan.groupings)
         job.note_files(request.notes)
-        store = job.run(scans, canonical_keys(scans[0].fold.groupings, job.settings.ignore_case))
+        headings = [*key_headings(request.first), *plan.headings()]
+        store = job.run(scans, canonical_keys(scans, job.settings), headings)
 
-        joins = Joins(store, len(request.first.keys))
-        keys = key_fields(request.first, joins.main, job.database)
-        fields = [
-            field for index in range(len(plan.values)) for field in plan.finish(index, job, joins)
-        ]
-        return job.finish(joins.sql, [*keys, *fields], [(key, False) for key in keys])
+        rows = KeyRows(store, len(request.first.keys))
+        keys = key_fields(request.first, rows.main, job.database)
+        fields = [*keys, *plan.fields(rows)]
+        return job.finish(rows.sql, fields, [(key, False) for key in keys])
 
 
 class _StatsPlan:
-    """The first grouping has every slot. Then comes one of pairs for each value, if any are needed."""
+    """The first grouping has the slots of every value, one value after another.
 
-    def __init__(
-        self, request: Request, aggregates: Sequence[Aggregate], missing: frozenset[str]
-    ) -> None:
-        self.values: list[Expr] = []  # As the first file has them.
+    If some aggregate needs them, each value then has a grouping that counts (key, value) pairs.
+    """
+
+    def __init__(self, job: Job, request: Request, aggregates: Sequence[Aggregate]) -> None:
+        self._job = job
         self._request = request
         self._aggregates = aggregates
-        self._missing = missing
-        self._keeps = list(dict.fromkeys(keep for each in aggregates for keep in each.keeps)) or [
-            how_many
-        ]
-        self._needs_pairs = any(aggregate.needs_pairs for aggregate in aggregates)
+        keeps = (keep for aggregate in aggregates for keep in aggregate.keeps)
+        self._keeps = list(dict.fromkeys(keeps)) or [how_many]
+        self._values: list[Expr] = []  # As the first file has them.
 
-    def scan(self, reading: Reading) -> Scan:
-        values = [self._value(reading, index) for index in range(len(reading.values))]
-        self.values = self.values or values
+    def groupings(self, reading: Reading) -> list[Grouping]:
         keys = reading.key_exprs
-        groupings = [Grouping(keys, tuple(slot for value in values for slot in self._slots(value)))]
-        if self._needs_pairs:
-            groupings += (Grouping((*keys, value), (self._weight(value),)) for value in values)
-        numbers = [value for value in values if value.type is Type.NUMBER]
-        return reading.file.scan(reading.filters, sentinels.with_extremes(groupings, numbers))
+        values = [self._value(reading, index) for index in range(len(reading.values))]
+        self._values = self._values or values
+        slots = (self._slot(keep, value) for value in values for keep in self._keeps)
+        groupings = [Grouping(keys, tuple(slots))]
+        if any(aggregate.needs_pairs for aggregate in self._aggregates):
+            groupings += (Grouping((*keys, v), (self._slot(how_many, v),)) for v in values)
+        return sentinels.with_extremes(groupings, [v for v in values if v.type is Type.NUMBER])
 
-    def finish(self, index: int, job: Job, joins: Joins) -> list[Field]:
-        reading, value = self._request.first, self.values[index]
-        selector = reading.values[index]
-        name = reading.file.columns.name(selector) or selector.written
-        extremes = list(sentinels.extremes(joins.store, value)) if value.type is Type.NUMBER else []
-        job.notes += sentinels.hints(name if not name.isdecimal() else f"column {name}", extremes)
-        finisher = ValueFinisher(joins, 1 + index, name, extremes, job.settings.round)
-        slots = joins.slots[index * len(self._keeps) :]
-        fields = []
-        for aggregate in self._aggregates:
-            kept = (slots[self._keeps.index(keep)] for keep in aggregate.keeps)
-            full_name = f"{name}_{aggregate.name}"
-            shown = full_name if len(self.values) > 1 else aggregate.name
-            aliases = [
-                full_name,
-                aggregate.name,
-                *{"mean": ["avg"], "avg": ["mean"]}.get(aggregate.name, []),
-            ]
-            fields.append(aggregate.finish(finisher, *kept).named(shown, *aliases))
+    def headings(self) -> list[Heading]:
+        headings = []
+        for name in self._names:
+            for aggregate in self._aggregates:
+                full_name = f"{name}_{aggregate.name}"
+                headings.append(
+                    Heading(
+                        full_name if len(self._names) > 1 else aggregate.name,
+                        Role.TALLY if aggregate.takes_text else Role.MEASURE,
+                        aliases=(full_name, aggregate.name, *aggregate.aliases),
+                        subject=_subject(name),
+                    )
+                )
+        return headings
+
+    def fields(self, rows: KeyRows) -> list[Field]:
+        fields, slots = [], iter(rows.slots)
+        for index, (name, value) in enumerate(zip(self._names, self._values, strict=True)):
+            kept = {keep: next(slots) for keep in self._keeps}
+            extremes = sentinels.extremes(rows.store, value) if value.type is Type.NUMBER else []
+            self._job.notes += sentinels.hints(_subject(name), extremes)
+            finisher = ValueFinisher(rows, 1 + index, name, extremes, self._job.settings.round)
+            for aggregate in self._aggregates:
+                fields.append(aggregate.finish(finisher, *(kept[k] for k in aggregate.keeps)))
         return fields
 
+    @property
+    def _names(self) -> list[str]:
+        first = self._request.first
+        return [first.file.columns.name(value) or value.written for value in first.values]
+
     def _value(self, reading: Reading, index: int) -> Expr:
-        selector = reading.values[index]
-        if self.values:
-            is_text = self.values[index].type is Type.TEXT
+        """Where text will do, the first file decides whether the values are text or numbers."""
+        file, selector = reading.file, reading.values[index]
+        takes_text = all(aggregate.takes_text for aggregate in self._aggregates)
+        if takes_text and selector.part:
+            return file.key(selector)
+        if self._values:
+            is_text = self._values[index].type is Type.TEXT
         else:
-            cells = reading.file.first_values(selector)
-            is_text = all(
-                aggregate.takes_text for aggregate in self._aggregates
-            ) and not _are_numbers(cells)
-        return (
-            reading.file.text(selector)
-            if is_text and not selector.part
-            else self._request.number(reading, index)
-        )
+            all_numbers = Contents(Kind.NUMBER, is_uniform=True)
+            is_text = takes_text and file.column(selector).contents() != all_numbers
+        return file.text(selector) if is_text else self._request.number(reading, index)
 
-    def _slots(self, value: Expr) -> list[Slot]:
-        return [self._weight(value) if keep is how_many else keep(value) for keep in self._keeps]
-
-    def _weight(self, value: Expr) -> Slot:
-        return (
-            total(text_presence(value, self._missing))
-            if value.type is Type.TEXT
-            else how_many(value)
-        )
+    def _slot(self, keep: Keep, value: Expr) -> Slot:
+        if value.type is Type.TEXT:  # All that can be kept of texts is their number.
+            return total(text_presence(value, self._job.settings.missing))
+        return keep(value)
 
 
-def _are_numbers(cells: Sequence[str]) -> bool:
-    """Codes such as 17 and 17B look like numbers, but not of one unit."""
-    numbers = [take_apart(cell) or take_apart(cell, ",") for cell in cells]
-    return bool(cells) and all(numbers) and len({number.unit for number in numbers if number}) == 1
+def _subject(name: str) -> str:
+    return f"column {name}" if name.isdecimal() else name

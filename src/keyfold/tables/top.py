@@ -13,12 +13,15 @@ from keyfold.expr.nodes import RECORD, Expr
 from keyfold.expr.numbers import negated
 from keyfold.tables import sentinels
 from keyfold.tables.aggregates import how_many
-from keyfold.tables.fields import exact_field, text_field
-from keyfold.tables.job import Job
-from keyfold.tables.keys import canonical_keys, key_fields
+from keyfold.tables.job import start_job
+from keyfold.tables.keys import canonical_keys, key_fields, key_headings
 from keyfold.tables.options import Options, Paths, Several, at_least
-from keyfold.tables.request import Request
-from keyfold.tables.result import Result
+from keyfold.tables.reading.request import Reading, Request
+from keyfold.tables.results.fields import exact_field, text_field
+from keyfold.tables.results.headings import Heading, Role
+from keyfold.tables.results.result import Result
+
+_RANK, _ROW = Heading("rank", Role.RANK), Heading("row", Role.TEXT)
 
 
 def top(
@@ -34,40 +37,40 @@ def top(
 ) -> Result:
     """Rank the `n` highest values of each key, as `keyfold top` does."""
     at_least(1, "-n", n)
-    with Job(files, options) as job:
+    with start_job(files, options) as job:
         request = Request(job.settings, by, value, one_group=all, needs_value=True)
-        scans, numbers = [], []
-        for reading in request.read(job.sources):
+        numbers: list[Expr] = []
+
+        def plan(reading: Reading) -> list[Grouping]:
             if len(reading.values) > 1:
                 raise UsageError("top ranks one --value")
             numbers.append(number := request.number(reading, 0))
-            kept = Top(
-                negated(number) if smallest else number, n, decoded(RECORD) if rows else None
-            )
-            grouping = (_once_each if distinct else _all_of)(reading.key_exprs, kept)
-            scans.append(
-                reading.file.scan(reading.filters, sentinels.with_extremes([grouping], [number]))
-            )
-        job.note_files(request.notes)
-        store = job.run(scans, canonical_keys(scans[0].fold.groupings, job.settings.ignore_case))
+            label = decoded(RECORD) if rows else None
+            kept = Top(negated(number) if smallest else number, n, label)
+            keys = reading.key_exprs
+            grouping = _once_each(keys, kept) if distinct else Grouping(keys, top=kept)
+            return sentinels.with_extremes([grouping], [number])
 
-        candidates, first = store.merged(0), request.first
-        keys = key_fields(first, candidates, job.database)
+        scans = request.scans(job.sources, plan)
+        job.note_files(request.notes)
+        first = request.first
         name = first.file.columns.name(first.values[0]) or "value"
-        job.notes += sentinels.hints(name, list(sentinels.extremes(store, numbers[0])))
+        headings = [*key_headings(first), _RANK, Heading(name, Role.MEASURE, ("value",))]
+        headings += [_ROW] if rows else []
+        store = job.run(scans, canonical_keys(scans, job.settings), headings)
+        job.notes += sentinels.hints(name, sentinels.extremes(store, numbers[0]))
+
+        candidates = store.merged(0)
+        keys = key_fields(first, candidates, job.database)
         ranked = candidates.columns[len(keys)]
         assert isinstance(ranked, Quantity)
         shown = replace(ranked, sql=f"(-{ranked.sql})") if smallest else ranked
-        rank = exact_field(Quantity("rank", 0, n), None).named("rank")
-        fields = [*keys, rank, exact_field(shown, job.settings.round).named(name, "value")]
-        last = len(candidates.columns) - 1
-        fields += [text_field(f"c{last}").named("row")] * rows
-        source = _ranking(candidates.sql, len(keys), n, f"c{last - 1}" if rows else None, distinct)
+        rank = exact_field(Quantity("rank", 0, n), None)
+        fields = [*keys, rank, exact_field(shown, job.settings.round)]
+        position, row = (f"c{len(candidates.columns) - back}" for back in (2, 1))
+        fields += [text_field(row)] if rows else []
+        source = _ranking(candidates.sql, len(keys), n, position if rows else None, distinct)
         return job.finish(source, fields, [(field, False) for field in (*keys, rank)])
-
-
-def _all_of(keys: tuple[Expr, ...], kept: Top) -> Grouping:
-    return Grouping(keys, top=kept)
 
 
 def _once_each(keys: tuple[Expr, ...], kept: Top) -> Grouping:
@@ -83,6 +86,7 @@ def _ranking(candidates: str, key_count: int, n: int, position: str | None, dist
     if distinct and position:
         same_value = f"PARTITION BY {', '.join([*keys, value])} ORDER BY {position}"
         candidates += f" QUALIFY row_number() OVER ({same_value}) = 1"
-    window = f"PARTITION BY {', '.join(keys)} " * bool(keys) + f"ORDER BY {value} DESC"
-    window += f", {position}" * bool(position)
-    return f"SELECT *, row_number() OVER ({window}) AS rank FROM ({candidates}) QUALIFY rank <= {n}"
+    by_key = f"PARTITION BY {', '.join(keys)}" if keys else ""
+    order = f"{value} DESC, {position}" if position else f"{value} DESC"
+    rank = f"row_number() OVER ({by_key} ORDER BY {order})"
+    return f"SELECT *, {rank} AS rank FROM ({candidates}) QUALIFY rank <= {n}"

@@ -13,15 +13,17 @@ from keyfold.expr.nodes import RECORD, Expr
 from keyfold.files.blocks import Split
 from keyfold.files.sources import reading
 from keyfold.plan.fold import Scan
-from keyfold.tables.conditions import text_test
-from keyfold.tables.count import counting, most_frequent_first
-from keyfold.tables.head import Head
-from keyfold.tables.job import Job
+from keyfold.tables.count import COUNT, counting, most_frequent_first
+from keyfold.tables.job import start_job
 from keyfold.tables.keys import text_key
 from keyfold.tables.options import Options, Path, Paths, Settings
-from keyfold.tables.result import Result
-from keyfold.tables.selectors import Condition
+from keyfold.tables.reading.conditions import Condition
+from keyfold.tables.reading.head import Head
+from keyfold.tables.results.headings import Heading, Role
+from keyfold.tables.results.result import Result
 from keyfold.tables.tokens import Tokenizer
+
+_HEAD_SIZE = 1 << 12  # Enough to tell text from other files.
 
 
 def words(
@@ -33,7 +35,7 @@ def words(
     **options: Unpack[Options],
 ) -> Result:
     """Count words, most frequent first, as `keyfold words` does."""
-    with Job(files, options, also_reads=[stopwords] if stopwords else []) as job:
+    with start_job(files, options, also_reads=[stopwords] if stopwords else []) as job:
         settings = job.settings
         tokenizer = Tokenizer(lower, settings.ignore_case, letters, chinese)
         stopped = frozenset(tokenizer(_read(os.fspath(stopwords)) if stopwords else ""))
@@ -41,11 +43,11 @@ def words(
 
         fold = Fold(tokenizer.framing, (), (counting((decoded(RECORD),)),))
         skip = (settings.skip or 0) + bool(settings.header)
-        heads = (Head.read(source, settings.encoding, skip) for source in job.sources)
+        heads = (Head.read(source, settings.encoding, skip, _HEAD_SIZE) for source in job.sources)
         scans = [Scan(Split(head.source), fold, head.lines_before) for head in heads]
-        counts = job.run(scans, {(0, 0): tokenizer}).merged(0)
-        word = text_key("c0", counts, job.database).named("word", "key", is_key=True)
-        return most_frequent_first(job, counts, [word])
+        headings = [Heading("word", Role.KEY, ("key",)), COUNT]
+        counts = job.run(scans, {(0, 0): tokenizer}, headings).merged(0)
+        return most_frequent_first(job, counts, [text_key("c0", counts, job.database)])
 
 
 def _read(path: str) -> str:
@@ -60,4 +62,4 @@ def _filters(settings: Settings) -> tuple[Expr, ...]:
     conditions = [Condition.parse(written) for written in settings.where]
     if any(condition.key.casefold() not in ("word", "1") for condition in conditions):
         raise UsageError("words has one column to test, as in --where 'word~^un'")
-    return tuple(text_test(RECORD, condition, settings) for condition in conditions)
+    return tuple(condition.on_text(RECORD, settings) for condition in conditions)

@@ -11,6 +11,8 @@ from keyfold.expr.dates import DateSpelling, date
 from keyfold.expr.nodes import BadRecord
 from keyfold.expr.numbers import is_missing
 
+EPOCHS = {"epoch": 1, "epoch-ms": 1000}  # Ticks in a second.
+
 # Each is tried only on texts that start in its way, which spares compiling all the others.
 _PATTERNS = {
     r"[0-9]{4}-": ["%Y-%m-%d", "%Y-%m", "%Y-%b-%d"],

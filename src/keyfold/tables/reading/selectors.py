@@ -1,4 +1,4 @@
-"""Read the COLUMN, KEY and condition arguments against a file's header."""
+"""Read the COLUMN and KEY arguments against a file's header."""
 
 from __future__ import annotations
 
@@ -19,7 +19,6 @@ class Selector:
     column: int | None = None  # From zero. None stands for the whole line.
     span: tuple[int, int] | None = None
     part: str | None = None  # Of a date; or "file", which reads nothing from the row.
-    by_name: bool = False
 
     @property
     def is_file(self) -> bool:
@@ -29,26 +28,14 @@ class Selector:
 WHOLE_LINE = Selector("line")
 
 
-@dataclass(frozen=True)
-class Condition:
-    key: str
-    relation: str
-    text: str
-
-    @classmethod
-    def parse(cls, written: str) -> Condition:
-        if not (found := re.fullmatch(r"(?s)(.+?)(!=|<=|>=|!~|==|[=<>~])(.*)", written)):
-            raise UsageError(
-                f"--where {written!r} is no condition; write one such as 'city=Oslo' or '2>=10'"
-            )
-        key, relation, text = found.groups()
-        return cls(
-            key.strip(), relation.replace("==", "="), text if "~" in relation else text.strip()
-        )
-
-
 def reads_cells(written: str) -> bool:
     return not all(piece.strip().startswith(":") for piece in written.split(","))
+
+
+def spans_in(arguments: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    """List the ranges of characters that some arguments take from the whole line."""
+    selectors = (one for written in arguments for one in Columns(None, 0, "").select(written))
+    return tuple(selector.span for selector in selectors if selector.span)
 
 
 class Columns:
@@ -57,6 +44,10 @@ class Columns:
     def __init__(self, header: Sequence[str] | None, width: int | None, file: str) -> None:
         """A file with no width has no rows, and so any column will do."""
         self._header = header or ()
+        self._places: dict[tuple[str, bool], list[int]] = {}
+        for place, name in enumerate(self._header):
+            for ignore_case in (False, True):
+                self._places.setdefault(_as_compared(name, ignore_case), []).append(place)
         self._width = width or 0
         self._takes_any = width is None
         self._file = file
@@ -74,9 +65,7 @@ class Columns:
                 raise UsageError(
                     f"{self._file}: columns {numbers} are named {written!r}; use a number"
                 )
-            # A small number matches some cell of many a row, so it is no sign of a header.
-            is_place = written.isdecimal() and int(written) <= self._width
-            return Selector(written, places[0], by_name=not is_place)
+            return Selector(written, places[0])
         if written == ":file":
             return Selector(written, part="file")
         base, colon, suffix = written.rpartition(":")
@@ -89,35 +78,33 @@ class Columns:
             raise UsageError(f"{self._file} has no column {written!r}{self._advice(written)}")
         return Selector(written, int(written) - 1)
 
-    def has_all(self, arguments: Sequence[str]) -> bool:
-        """Say whether the arguments name some columns, and all of those are here."""
-        bases = (re.split("[:,]", written)[0] for written in arguments)
-        if not any(map(self._named, [*arguments, *bases, *",".join(arguments).split(",")])):
-            return False
-        try:
-            return any(one.by_name for written in arguments for one in self.select(written))
-        except UsageError:
-            return False
+    def are_named_by(self, arguments: Sequence[str]) -> bool:
+        """Say whether the arguments need a header, and this one has all that they name."""
+        by_number = Columns(None, self._width, self._file)
+        return not by_number._has_all(arguments) and self._has_all(arguments)
 
     def name(self, selector: Selector) -> str | None:
         """Give the header's name for a selector's column, if there is one."""
         place = selector.column
-        return (
-            self._header[place] or None if place is not None and place < len(self._header) else None
-        )
+        if place is None or place >= len(self._header):
+            return None
+        return self._header[place] or None
 
     def listing(self) -> str:
         if not self._header:
             return f"1 to {self._width}" if self._width > 1 else "only 1"
         return ", ".join(f"{place} {name}" for place, name in enumerate(self._header, 1))
 
+    def _has_all(self, arguments: Sequence[str]) -> bool:
+        try:
+            return all(map(self.select, arguments))
+        except UsageError:
+            return False
+
     def _named(self, name: str) -> list[int]:
-        for ignore_case in (False, True):
-            wanted = canonical(name.strip(), ignore_case)
-            cells = enumerate(canonical(cell.strip(), ignore_case) for cell in self._header)
-            if wanted and (places := [place for place, cell in cells if cell == wanted]):
-                return places
-        return []
+        """Find the columns of a name. Case counts only where it tells two apart."""
+        exact, loose = (self._places.get(_as_compared(name, loosely)) for loosely in (False, True))
+        return (exact or loose or []) if name.strip() else []
 
     def _advice(self, written: str) -> str:
         from difflib import get_close_matches
@@ -127,6 +114,10 @@ class Columns:
         guess = f" (did you mean {names[close[0]]!r}?)" if close else ""
         unnamed = "" if self._header or written.isdecimal() else " (it has no header)"
         return f"{guess}{unnamed}; its columns are {self.listing()}"
+
+
+def _as_compared(name: str, ignore_case: bool) -> tuple[str, bool]:
+    return canonical(" ".join(name.split()), ignore_case), ignore_case
 
 
 def _with_suffix(selector: Selector, suffix: str) -> Selector:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from keyfold.engines.sql import Quantity
@@ -15,9 +15,9 @@ _DATE_LAYOUTS["hour"] = _DATE_LAYOUTS["day"] + " {:02d}"
 
 class FieldKind(Enum):
     TEXT = auto()
-    DATE = auto()  # Text such as 1949-10, or the name of a weekday.
     EXACT = auto()
-    APPROXIMATE = auto()
+    ROUNDED = auto()  # A double, to the decimals that the user asked for.
+    UNROUNDED = auto()  # A double, with more digits than a reader wants.
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,10 @@ class Field:
     value: str  # Typed, for Parquet and data frames.
     text: str  # Prints as users should see it.
     order: tuple[str, ...]
-    name: str = ""
-    aliases: tuple[str, ...] = ()  # Other words by which --sort knows it.
-    is_key: bool = False
 
-    def named(self, name: str, *aliases: str, is_key: bool = False) -> Field:
-        return replace(self, name=name, aliases=aliases, is_key=is_key)
+    @property
+    def is_number(self) -> bool:
+        return self.kind is not FieldKind.TEXT
 
 
 def text_field(sql: str, order: tuple[str, ...] = ()) -> Field:
@@ -47,7 +45,7 @@ def date_field(joined: Quantity, part: str) -> Field:
         text = f"format('{layout}', {', '.join([places[0], *(p + ' % 100' for p in places[1:])])})"
     else:
         return exact_field(joined, None)
-    return Field(FieldKind.DATE, text, text, (joined.sql,))
+    return Field(FieldKind.TEXT, text, text, (joined.sql,))
 
 
 def exact_field(number: Quantity, decimals: int | None) -> Field:
@@ -68,13 +66,13 @@ def exact_field(number: Quantity, decimals: int | None) -> Field:
 
 
 def approximate_field(double: str, decimals: int | None) -> Field:
-    value = double
-    if decimals is not None:
-        # The shortest digits of a double are what users see, so those are what is rounded.
-        shown = f"try_cast({double}::VARCHAR AS DECIMAL(38, 20))"
-        rounded = f"round({shown}, {decimals})::VARCHAR::DOUBLE"
-        value = f"coalesce({rounded}, {double})" if decimals < 20 else double
-    return Field(FieldKind.APPROXIMATE, value, value, (double,))
+    if decimals is None:
+        return Field(FieldKind.UNROUNDED, double, double, (double,))
+    # The shortest digits of a double are what users see, so those are what is rounded.
+    shown = f"try_cast({double}::VARCHAR AS DECIMAL(38, 20))"
+    rounded = f"round({shown}, {decimals})::VARCHAR::DOUBLE"
+    value = f"coalesce({rounded}, {double})" if decimals < 20 else double
+    return Field(FieldKind.ROUNDED, value, value, (double,))
 
 
 def fifteen_digits(double: str) -> str:

@@ -1,0 +1,165 @@
+"""The keys, values and conditions that a command asks for, as they apply to each file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from keyfold.errors import KeyfoldError, UsageError
+from keyfold.expr.fold import Fold, Grouping
+from keyfold.expr.framing import LONGEST_ROW
+from keyfold.expr.nodes import Expr
+from keyfold.files.blocks import Split
+from keyfold.files.sources import Source
+from keyfold.plan.fold import Scan
+from keyfold.tables.options import Settings, Several, texts
+from keyfold.tables.reading.column import Column
+from keyfold.tables.reading.conditions import Condition
+from keyfold.tables.reading.head import HEAD_SIZE, Head
+from keyfold.tables.reading.selectors import WHOLE_LINE, Selector, reads_cells
+from keyfold.tables.reading.table_file import TableFile
+
+_MODELS = (
+    4  # A folder's files come in a few looks, such as with and without a gap in the first row.
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A request, resolved against one file."""
+
+    file: TableFile
+    keys: list[Selector]
+    values: list[Selector]
+
+    @property
+    def key_exprs(self) -> tuple[Expr, ...]:
+        return tuple(map(self.file.key, self.keys))
+
+
+Planner = Callable[[Reading], Sequence[Grouping]]
+
+
+class Request:
+    def __init__(
+        self, settings: Settings, by: Several, value: Several, *, one_group: bool, needs_value: bool
+    ) -> None:
+        self._settings = settings
+        self._by, self._value = texts(by), texts(value)
+        self._conditions = [Condition.parse(written) for written in settings.where]
+        self._one_group = one_group
+        self._needs_value = needs_value
+        self._first: Reading | None = None
+        self._units: dict[int, tuple[str, str]] = {}  # By value: its unit, and who said so.
+        self.notes: dict[str, list[str]] = {}  # What was assumed, and of which files.
+        if one_group and self._by:
+            raise UsageError("--all makes one group, so it does not go with --by")
+
+    @property
+    def first(self) -> Reading:
+        """The first file with rows names the result's columns."""
+        assert self._first
+        return self._first
+
+    def scans(self, sources: Iterable[Source], plan: Planner) -> list[Scan]:
+        """Plan a scan of each file that has rows; or, if none has, of one that has not."""
+        scans, empty = [], []
+        models: list[tuple[TableFile, Fold]] = []
+        for source in sources:
+            head = self._head(source)
+            for model, fold in models:
+                if body := model.body_if_alike(head):
+                    self._note(model.note, source)
+                    scans.append(_scan(body, fold))
+                    break
+            else:
+                file = self._open(source, head)
+                self._note(file.note, source)
+                if file.is_empty:
+                    empty = empty or [file]
+                else:
+                    models = [(file, self._fold(file, plan)), *models[: _MODELS - 1]]
+                    scans.append(_scan(file.body, models[0][1]))
+        return scans or [_scan(file.body, self._fold(file, plan)) for file in empty]
+
+    def number(self, reading: Reading, index: int) -> Expr:
+        """Read a value column as numbers, which must have the same unit in every file."""
+        file, selector = reading.file, reading.values[index]
+        expr = file.number(selector)
+        unit = file.ask(Column.number_spelling, selector).unit
+        if file.ask(Column.has_values, selector):
+            usual, other_file = self._units.setdefault(index, (unit, file.name))
+            if unit != usual:
+                raise KeyfoldError(
+                    f"{file.name} has values like {file.column(selector).first_value()!r}, but"
+                    f" those of {other_file} have {f'the unit {usual!r}' if usual else 'no unit'}"
+                )
+        return expr
+
+    def _head(self, source: Source, size: int = HEAD_SIZE) -> Head:
+        return Head.read(source, self._settings.encoding, self._settings.skip or 0, size)
+
+    def _open(self, source: Source, head: Head) -> TableFile:
+        arguments = [*self._by, *self._value, *(condition.key for condition in self._conditions)]
+        needs_cells = self._needs_defaults or any(map(reads_cells, arguments))
+        names = self._first.file.layout.names if self._first else None
+        file = TableFile(head, self._settings, arguments, names, needs_cells=needs_cells)
+        if file.layout.data or head.is_whole:
+            return file
+        longer = self._head(source, HEAD_SIZE + LONGEST_ROW)  # Its first row is a long one.
+        return TableFile(longer, self._settings, arguments, names, needs_cells=needs_cells)
+
+    def _note(self, note: str, source: Source) -> None:
+        if note:
+            self.notes.setdefault(note, []).append(source.name)
+
+    def _fold(self, file: TableFile, plan: Planner) -> Fold:
+        keys, values = file.select(self._by), file.select(self._value)
+        if self._needs_defaults:
+            keys, values = self._with_defaults(file, keys, values)
+        elif not keys and not self._one_group:
+            keys = [WHOLE_LINE]
+        reading = Reading(file, keys, values)
+        first = self._first = self._first or reading
+        if (len(keys), len(values)) != (len(first.keys), len(first.values)):
+            raise KeyfoldError(f"{file.name} does not have the columns of {first.file.name}")
+        tested = [file.columns.select_one(condition.key) for condition in self._conditions]
+        file.will_read([*keys, *values, *tested])
+        filters = [each for c in self._conditions for each in c.filters(file, self._settings)]
+        return file.fold(filters, plan(reading))
+
+    @property
+    def _needs_key(self) -> bool:
+        return not self._by and not self._one_group
+
+    @property
+    def _needs_defaults(self) -> bool:
+        return self._needs_value and (self._needs_key or not self._value)
+
+    def _with_defaults(
+        self, file: TableFile, keys: list[Selector], values: list[Selector]
+    ) -> tuple[list[Selector], list[Selector]]:
+        """With two columns, whichever is not named is meant. With one, it is the value."""
+        if file.layout.filled_width > 2:
+            wanted = {"--by KEY (or --all)": self._needs_key, "--value COLUMN": not values}
+            options = " and ".join(option for option, is_due in wanted.items() if is_due)
+            listing = file.columns.listing()
+            raise UsageError(f"choose {options}; the columns of {file.name} are {listing}")
+        columns = self._in_first_order(file)
+        taken = {selector.column for selector in (*keys, *values)}
+        free = [column for column in columns if column.column not in taken]
+        values = values or [free.pop() if free else columns[-1]]
+        return free if self._needs_key else keys, values
+
+    def _in_first_order(self, file: TableFile) -> list[Selector]:
+        """List a file's one or two columns, in the order in which the first file has them."""
+        columns = [Selector(str(n + 1), n) for n in range(file.layout.filled_width)]
+        own, first = (
+            [name.casefold() for name in each.layout.names or ()][:2]
+            for each in (file, self._first.file if self._first else file)
+        )
+        return columns[::-1] if own != first == own[::-1] else columns
+
+
+def _scan(body: Head, fold: Fold) -> Scan:
+    return Scan(Split(body.source), fold, body.lines_before)

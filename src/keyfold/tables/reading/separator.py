@@ -1,0 +1,93 @@
+"""Find what separates a file's cells: the first candidate that splits the rows evenly."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import dropwhile
+
+from keyfold.expr.framing import BLANKS, Rows
+from keyfold.tables.reading.head import whole_lines
+from keyfold.tables.reading.kinds import any_number
+from keyfold.tables.reading.rows import Cutter, Row, usual_width
+
+MARKS = ("\t", ";", "|", ",")  # In order of precedence. Blanks come after them all.
+_ENOUGH = 1 << 16  # Bytes. Wide rows tell in fewer lines.
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """The first rows, as one candidate would cut them."""
+
+    separator: str
+    rows: Sequence[Row]
+
+    @classmethod
+    def of(cls, data: bytes, separator: str) -> _Trial:
+        rows = Cutter(Rows(separator)).first_rows(data)
+        return cls(separator, list(dropwhile(lambda row: row.is_comment, rows)))
+
+    @cached_property
+    def split(self) -> list[Row]:
+        return [row for row in self.rows if len(row.cells) > 1]
+
+    @cached_property
+    def even(self) -> int:
+        """The number of rows that have the usual number of cells."""
+        width = usual_width(self.split)
+        return sum(len(row.cells) == width for row in self.split)
+
+    @property
+    def is_table(self) -> bool:
+        """Titles and bad rows are allowed for, and so are rows of many widths."""
+        if not self.split:
+            return False
+        titles = self.rows.index(self.split[0])
+        body = len(self.rows) - titles
+        is_regular = self.even >= 0.6 * body or len(self.split) >= 0.9 * body
+        return is_regular and titles <= 3 * len(self.split) + 1
+
+
+def find_separator(data: bytes) -> Rows:
+    """With no separator in sight, a tab leaves each line one cell."""
+    data = _opening(data)
+    trials = (_Trial.of(data, mark) for mark in MARKS if mark.encode() in data)
+    tables = [trial for trial in trials if trial.is_table]
+    best = tables[0] if tables else None
+    for rival in tables[1:]:
+        if best and rival.even > best.even and not _has_decimal_commas(best, rival):
+            best = rival  # The earlier mark only occurs inside cells, as in `7,Heat,Crime|Drama`.
+    if not best or best.even < len(best.rows):
+        blanks = _Trial.of(data, BLANKS)
+        if blanks.is_table and (not best or _is_aligned(blanks, best)):
+            best = blanks
+    return Rows(best.separator if best else "\t")
+
+
+def _opening(data: bytes) -> bytes:
+    rows = Cutter(None).cut(data)
+    first = next((row for row in rows if not row.is_comment), None)
+    if not first:
+        return data
+    stop = first.start + max(_ENOUGH, 8 * (first.end - first.start))
+    return data if stop >= len(data) else whole_lines(data[:stop])
+
+
+def _has_decimal_commas(table: _Trial, rival: _Trial) -> bool:
+    """Say whether a rival's commas are those of the table's numbers, as in `Ulm;1,5`."""
+    rows = table.split[1:] or table.split  # A header may have commas of its own.
+    cells = (cell for row in rows for cell in row.cells if "," in cell)
+    return rival.separator == "," and all(map(any_number, cells))
+
+
+def _is_aligned(blanks: _Trial, table: _Trial) -> bool:
+    """Say whether blanks make an even table where a mark made an uneven one by accident."""
+    if blanks.even < len(blanks.rows):
+        return False
+    if table.separator == "\t":  # Runs of tabs line the columns up.
+        pairs = zip(table.rows, blanks.rows, strict=False)
+        has_runs = any(re.search(r"\S\t\t+\S|^\t", row.text) for row in table.rows)
+        return has_runs and all(list(filter(None, a.cells)) == b.cells for a, b in pairs)
+    return _has_decimal_commas(blanks, table)

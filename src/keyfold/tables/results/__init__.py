@@ -1,0 +1,1 @@
+"""From merged partial results to rows, files and pictures."""
