@@ -151,8 +151,8 @@ class NativeFolder:
         return 1
 
     def _make_room(self, table: TableStorage, count: int) -> None:
-        # Between batches nothing points into the tables. To grow, one needs twice its size more.
-        if table.count and self._held() + 2 * table.size > self._budget:
+        # Between batches nothing points into the tables.
+        if table.count and self._held() + table.next_size > self._budget:
             self.flush()
         for each in self._tables:
             each.make_room(count)

@@ -32,12 +32,16 @@ class TableStorage:
     def size(self) -> int:
         return self._capacity * self._entry_size
 
+    @property
+    def next_size(self) -> int:
+        return self._next_after(self._capacity) * self._entry_size
+
     def make_room(self, count: int) -> None:
         if self._header.room >= count:
             return
         capacity = max(self._capacity, self._first_capacity)
         while self._limit_for(capacity) < self.count + count:
-            capacity *= 2
+            capacity = self._next_after(capacity)
         self._move_to(capacity)
 
     def thin_out(self, lookups: int) -> None:
@@ -76,6 +80,10 @@ class TableStorage:
 
     def _take_in(self, start: int, stop: int) -> None:
         self._kernel.function(f"absorb{self._name}", 3)(ctypes.addressof(self._header), start, stop)
+
+    def _next_after(self, capacity: int) -> int:
+        """Fresh pages are slow to get, so a small table skips every other size."""
+        return capacity * (4 if capacity * self._entry_size <= 32 << 20 else 2)
 
     def _limit_for(self, capacity: int) -> int:
         """A collision costs a mispredicted branch, so a table is as sparse as its size allows."""
