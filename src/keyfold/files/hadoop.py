@@ -13,6 +13,7 @@ from keyfold.files.sources import Source, find_sources, reading
 from keyfold.files.streams import COMPRESSIONS, Stream
 
 LINE_ENDS = Boundary()
+CODECS = {"GzipCodec": "gzip", "BZip2Codec": "bzip2", "ZStandardCodec": "zstd"}
 _LOCAL_BLOCK_SIZE = 32 << 20  # Hadoop's for local files, and so the largest split.
 _SLACK = 1.1  # A file's last split may be this much larger than the others.
 _HADOOP_ONLY_SUFFIXES = (".deflate", ".lz4", ".snappy")
@@ -39,7 +40,7 @@ def list_files(paths: str, folder: str) -> list[Source]:
         # Of the choices in braces, it is enough that one exists.
         found = [choice for choice in choices if os.path.lexists(choice) or glob.glob(choice)]
         sources += find_sources(choice for choice in found or choices if not _is_empty(choice))
-    return [_with_compression(source) for source in sources]
+    return [with_compression(source) for source in sources]
 
 
 def split_files(sources: Sequence[Source], at_least: int) -> list[Split]:
@@ -147,7 +148,7 @@ def _is_empty(path: str) -> bool:
         return os.path.isdir(path) and all(name[0] in "_." for name in os.listdir(path))
 
 
-def _with_compression(source: Source) -> Source:
+def with_compression(source: Source) -> Source:
     if source.pipe:
         source.pipe.stream.close()
         raise KeyfoldError(f"{source.name} is not a regular file, and an RDD may be read twice")

@@ -12,19 +12,19 @@ from keyfold.files.streams import COMPRESSIONS
 
 
 @contextmanager
-def new_folder(path: str) -> Iterator[str]:
+def new_folder(path: str, *, replace: bool = False) -> Iterator[str]:
     """Give a hidden draft folder, which becomes `path` if the block succeeds."""
-    target = os.path.abspath(path)
+    target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".keyfold-{os.urandom(8).hex()}")
-    _refuse_existing(path)
+    _refuse_existing(path, replace)
     try:
         with writing(path):
             os.makedirs(draft)
         yield draft
-        _refuse_existing(path)
+        _refuse_existing(path, replace)
         with writing(path):
             open(os.path.join(draft, "_SUCCESS"), "xb").close()
-            os.rename(draft, target)
+            _move_in(draft, target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
@@ -47,6 +47,20 @@ def write_part(folder: str, index: int, pieces: Iterable[bytes], compression: st
             file.close()
 
 
-def _refuse_existing(path: str) -> None:
-    if os.path.lexists(path):
+def _move_in(draft: str, target: str) -> None:
+    if not os.path.lexists(target):
+        return os.rename(draft, target)
+    old = f"{draft}-old"
+    try:
+        os.rename(target, old)
+        os.rename(draft, target)
+    finally:
+        if os.path.lexists(target):
+            shutil.rmtree(old, ignore_errors=True)
+        else:
+            os.rename(old, target)
+
+
+def _refuse_existing(path: str, replace: bool) -> None:
+    if os.path.lexists(path) and not (replace and os.path.isdir(path)):
         raise KeyfoldError(f"the output folder {path} already exists")

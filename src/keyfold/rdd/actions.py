@@ -11,14 +11,13 @@ from functools import partial
 from operator import add
 from typing import Any
 
-from keyfold.files.hadoop import local_path
+from keyfold.files.hadoop import CODECS, local_path
 from keyfold.files.parts import new_folder
 from keyfold.plan import actions
 from keyfold.plan.steps import Function, Rows
 from keyfold.rdd.transformations import Transformations
 from keyfold.rdd.unsupported import refuse
 
-_CODECS = {"GzipCodec": "gzip", "BZip2Codec": "bzip2", "ZStandardCodec": "zstd"}
 _TAKE_GROWTH = 4
 
 
@@ -131,7 +130,7 @@ class Actions(Transformations):
         """Write a new folder with a file for each partition and a line for each row."""
         compression = None
         if codec := compressionCodecClass:
-            compression = _CODECS.get(codec.rpartition(".")[2]) or refuse(codec)
+            compression = CODECS.get(codec.rpartition(".")[2]) or refuse(codec)
         with new_folder(local_path(os.fspath(path))) as draft:
             self._run(actions.SaveAsText(draft, compression))
 

@@ -1,4 +1,4 @@
-"""Makes `import pyspark` give keyfold's API to users' code.
+"""Makes `import pyspark` and `import mrjob` give keyfold's API to users' code.
 
 The import statement is redirected, and `sys.modules` is left to a real PySpark if there is one,
 so that keyfold can still drive it from the same process.
@@ -36,7 +36,8 @@ _HOMES = {
     "portable_hash": "plan.partitioners",
 }
 _REDIRECTED = ("pyspark", "findspark")
-_NOT_USERS = ("pyspark", "py4j", "findspark", "keyfold")
+_MRJOB = "keyfold.mapreduce.mrjob"  # Stands for every module of mrjob.
+_NOT_USERS = ("pyspark", "py4j", "findspark", "mrjob", "keyfold")
 
 _original_import: Callable[..., ModuleType] | None = None
 
@@ -107,6 +108,8 @@ def _import(
     package = name.partition(".")[0]
     if package in _REDIRECTED and not level and _is_users(globals, fromlist):
         return _stand_in(name if fromlist else package)
+    if package == "mrjob" and not level and _is_users(globals, fromlist):
+        return import_module(_MRJOB)
     assert _original_import
     return _original_import(name, globals, locals, fromlist, level)
 

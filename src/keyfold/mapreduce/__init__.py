@@ -1,0 +1,1 @@
+"""mrjob's `MRJob`, expressed as RDD operations."""
