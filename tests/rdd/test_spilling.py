@@ -1,9 +1,16 @@
 import gc
+import itertools
+import pickle
 import random
 import tracemalloc
 from operator import add
+from unittest import mock
 
 import pytest
+
+from keyfold.engines.local.rdds import memory
+from keyfold.engines.local.rdds.spill import Spiller
+from keyfold.plan.captured import dumps
 
 
 def _results(sc):
@@ -46,9 +53,28 @@ def test_ten_times_the_budget_stays_within_it(make_context, keys):
     tracemalloc.start()
     try:
         assert job() == count
-        assert tracemalloc.get_traced_memory()[1] < budget
+        # The lower bound shows that the rows did pass through this process.
+        assert budget // 8 < tracemalloc.get_traced_memory()[1] < budget
     finally:
         tracemalloc.stop()
+
+
+def test_groups_past_the_budget_stay_on_disk_when_cached_or_sorted(make_context):
+    budget = 4 << 20
+    sc = make_context(memory=budget, workers=1, smallInput="1GB")
+    groups = sc.range(2000, numSlices=2).map(lambda n: (n % 2, f"{n:8400}")).groupByKey().cache()
+    tracemalloc.start()
+    try:
+        ordered = groups.sortByKey(False)
+        sums = ordered.mapValues(lambda values: sum(map(int, values))).collect()
+        assert budget // 8 < tracemalloc.get_traced_memory()[1] < budget
+    finally:
+        tracemalloc.stop()
+    assert sums == [(1, 1_000_000), (0, 999_000)]
+    groups.unpersist().cleanShuffleDependencies()
+    _, odd = ordered.first()
+    sc.stop()
+    assert list(map(int, odd)) == list(range(1, 2000, 2))
 
 
 def test_files_go_when_their_rdd_does(make_context):
@@ -58,3 +84,28 @@ def test_files_go_when_their_rdd_does(make_context):
     del rdd
     gc.collect()
     assert not list(make_context.scratch.glob("*/[0-9]*/*"))
+
+
+def test_a_state_past_the_limit_is_not_measured_again_and_again(tmp_path):
+    pairs = ((0, n) for n in range(20_000))
+    with mock.patch.object(memory, "stretches", wraps=memory.stretches) as restarts:
+        folded = Spiller(tmp_path, 50_000).fold(pairs, lambda n: {n}, lambda s, n: s.add(n) or s)
+        assert list(folded) == [(0, set(range(20_000)))]
+    assert restarts.call_count < 50
+
+
+def test_measuring_a_table_does_not_walk_its_states():
+    steps = itertools.count()
+
+    class Watched(set):
+        def __iter__(self):
+            return (member for member, _ in zip(super().__iter__(), steps, strict=False))
+
+    assert memory.estimate_size({"key": Watched(range(200_000))}) > 200_000 * 28
+    assert next(steps) < 10_000
+
+
+def test_an_unpickled_array_counts_with_its_buffer():
+    numpy = pytest.importorskip("numpy")
+    for array in (numpy.zeros(10_000), pickle.loads(dumps(numpy.zeros(10_000)))):
+        assert 80_000 < memory.estimate_size([(1, array)]) < 81_000

@@ -15,6 +15,7 @@ from keyfold.plan.steps import Rows
 
 _SAMPLE = 61  # A prime, which is seldom in step with a pattern in the data.
 _DEPTH = 8
+_REACH = 1 << 10  # How far to walk into a set or dict that is inside something else.
 _STRETCH = 1 << 15
 
 
@@ -43,14 +44,22 @@ def estimate_size(value: object, sample: int = _SAMPLE, depth: int = _DEPTH) -> 
         collections = [value]
     else:
         collections = [gc.get_referents(value)]
+        if type(value).__name__ == "ndarray":  # An unpickled one borrows its buffer.
+            size = max(size, getattr(value, "nbytes", 0))
     for members in filter(None, collections):
-        stride = -(-len(members) // sample) | 1
-        chosen = members[::stride] if type(members) is list else [*islice(members, 0, None, stride)]
+        chosen = _spread(members, sample, len(members) if depth == _DEPTH else _REACH)
         total = sum(
             estimate_size(one, max(3, sample // len(chosen) * 4), depth - 1) for one in chosen
         )
         size += total * len(members) // len(chosen)
     return size
+
+
+def _spread(members: Collection[object], count: int, reach: int) -> list[object]:
+    """Pick about so many members, evenly. Only a list is searched beyond the reach."""
+    if type(members) is list:
+        return members[:: -(-len(members) // count) | 1]
+    return [*islice(members, 0, reach, -(-min(len(members), reach) // count) | 1)]
 
 
 def stretches(rows: Iterator[Any], held: Collection[Any], limit: int) -> Iterator[Rows]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from keyfold.engines.local.rdds.memory import until_full
 from keyfold.engines.local.rdds.spill import Spiller, scatter
-from keyfold.engines.local.rdds.store import UNPICKLED_GROWTH, Spool, Stored
+from keyfold.engines.local.rdds.store import UNPICKLED_GROWTH, LargeGroup, Spool, Stored
 from keyfold.engines.local.rdds.workspace import Workspace
 from keyfold.plan.captured import Captured
 from keyfold.plan.combiners import Cogroup, Combiner, Distinct, GroupByKey
@@ -73,23 +73,6 @@ class _Parts(list[_Part]):
     """One key's values while they are gathered, once some of them are stored apart."""
 
 
-class _LargeGroup:
-    """One key's values, read from disk each time that they are iterated over."""
-
-    def __init__(self, parts: list[_Part]) -> None:
-        self._parts = parts
-
-    def __len__(self) -> int:
-        return sum(map(len, self._parts))
-
-    def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(self._parts)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A copy may outlive the shuffle's files.
-        return list, (), None, iter(self)
-
-
 def _read(runs: Sequence[Stored]) -> Iterator[Any]:
     return chain.from_iterable(batch for run in runs for batch in run.batches())
 
@@ -150,7 +133,7 @@ def _load(group: Any, limit: int) -> Any:
         return group
     parts = group if type(group) is _Parts else [group]
     stored = sum(part.size for part in parts if type(part) is Stored)
-    values = _LargeGroup(parts)
+    values = LargeGroup(parts)
     return values if stored * UNPICKLED_GROWTH > limit else list(values)
 
 

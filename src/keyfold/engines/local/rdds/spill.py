@@ -11,7 +11,7 @@ from itertools import chain, count
 from operator import itemgetter
 from typing import Any
 
-from keyfold.engines.local.rdds.memory import remaining, stretches, until_full
+from keyfold.engines.local.rdds.memory import estimate_size, remaining, stretches, until_full
 from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.plan.steps import Function, Rows
 
@@ -94,8 +94,9 @@ class Spiller:
     ) -> Iterator[_Entry]:
         table: dict[Any, Any] = {}
         positions: list[int] = []
+        limit = self.limit
         while True:
-            for key, position, is_state, value in until_full(entries, table, self.limit):
+            for key, position, is_state, value in until_full(entries, table, limit):
                 if key in table:
                     table[key] = merge(table[key], value)
                 else:
@@ -108,6 +109,7 @@ class Spiller:
             if len(table) > 1 and used_bits < _HASH_BITS:
                 entries = chain(_drain(table, positions), rest)
                 return self._fold_apart(entries, create, merge, used_bits)
+            limit = 2 * estimate_size(table)  # Or it would be measured again every few rows.
 
 
 def scatter(rows: Rows, places: list[int], buckets: list[list[Stored]], spool: Spool) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -19,6 +20,9 @@ _BATCH_BYTES = 1 << 15  # A merge holds one batch of each run, so they are small
 _BATCH_ROWS = 1 << 12
 _IN_MEMORY_BYTES = 1 << 15
 _HEADER = 8  # Each batch follows its size.
+
+# While a spool pickles rows, the folder for the values of any large groups in them.
+_group_folder: ContextVar[str | None] = ContextVar("group_folder", default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +66,35 @@ class Stored:
             return pickled
 
 
-class Spool:
-    """Stores one run of rows after another, in a file that is made only if it is needed."""
+class LargeGroup:
+    """One key's values, read from disk each time that they are iterated over."""
 
-    def __init__(self, folder: str, in_memory: int = _IN_MEMORY_BYTES) -> None:
+    def __init__(self, parts: Sequence[Collection[Any] | Stored]) -> None:
+        self._parts = parts
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self._parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy may outlive these files, so it has files of its own or else is a list.
+        if folder := _group_folder.get():
+            return LargeGroup, ([Spool(folder, in_memory=0).store(self)],)
+        return list, (), None, iter(self)
+
+
+class Spool:
+    """Stores one run of rows after another, in a file that is made only if it is needed.
+
+    Rows that are for the user's program have to be stored `whole`, since it may keep them after
+    the folder has gone. Otherwise the large groups in them stay on disk.
+    """
+
+    def __init__(self, folder: str, in_memory: int = _IN_MEMORY_BYTES, whole: bool = False) -> None:
         self._path = os.path.join(folder, os.urandom(8).hex())
+        self._group_folder = None if whole else folder
         self._room = in_memory
         self._written = 0
         self._batch_rows = 1
@@ -74,7 +102,7 @@ class Spool:
     def store(self, rows: Rows) -> Stored:
         rows, start, count, pending = iter(rows), self._written, 0, bytearray()
         while batch := list(islice(rows, self._batch_rows)):
-            pickled = dumps(batch)
+            pickled = self._pickle(batch)
             pending += len(pickled).to_bytes(_HEADER) + pickled
             count += len(batch)
             fitting = _BATCH_BYTES * len(batch) // len(pickled)
@@ -90,6 +118,13 @@ class Spool:
     def remove(self) -> None:
         if self._written:
             os.remove(self._path)
+
+    def _pickle(self, batch: list[Any]) -> bytes:
+        token = _group_folder.set(self._group_folder)
+        try:
+            return dumps(batch)
+        finally:
+            _group_folder.reset(token)
 
     def _append(self, pending: bytearray) -> None:
         with writing(f"the temporary file {self._path}"):

@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -46,13 +47,16 @@ class Task:
             with rare_collections():
                 output = self.sink(self.reader(space), space)
             totals = ((number, tally.total()) for number, tally in state.tallies.items())
-            return Outcome(output, space.new_spool().store(totals))
-        except SystemExit as error:
-            raise RuntimeError(f"a task called exit({error.code!r})") from error
-        except Exception as error:
-            with suppress(KeyfoldError):
-                if space.describe_position and (position := space.describe_position()):
-                    error.add_note(position)
+            return Outcome(output, space.new_spool(whole=True).store(totals))
+        except BaseException as error:
+            if isinstance(error, Exception) and space.describe_position:
+                with suppress(KeyfoldError):
+                    if position := space.describe_position():
+                        error.add_note(position)
+            # Whoever keeps the error would keep the task's tables, open files and `pipe` commands.
+            traceback.clear_frames(error.__traceback__)
+            if isinstance(error, SystemExit):
+                raise RuntimeError(f"a task called exit({error.code!r})") from error
             raise
         finally:
             current_task.reset(token)
@@ -63,7 +67,7 @@ class Task:
 def apply_action(
     action: Captured[Action], index: int, rows: Iterator[Any], space: Workspace
 ) -> Stored:
-    return space.new_spool().store(action.copy().apply(index, rows))
+    return space.new_spool(whole=True).store(action.copy().apply(index, rows))
 
 
 def keep_rows(checkpoint: str | None, rows: Iterator[Any], space: Workspace) -> Stored:

@@ -22,5 +22,5 @@ class Workspace:
     locate: Locator = locate_here
     describe_position: Callable[[], str | None] | None = None  # Set by the reader of a text file.
 
-    def new_spool(self) -> Spool:
-        return Spool(self.folder)
+    def new_spool(self, whole: bool = False) -> Spool:
+        return Spool(self.folder, whole=whole)
