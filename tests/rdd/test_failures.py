@@ -29,15 +29,28 @@ def test_stop_iteration_never_shortens_a_result(sc):
 
 
 def test_an_exception_that_cannot_travel_is_described(make_context):
-    class Odd(Exception):
-        def __init__(self, one, other):
-            super().__init__(f"{one} and {other}")
-
     def fail(_):
-        raise Odd(1, 2)
+        raise LookupError("no row", (n for n in ()))
 
-    with pytest.raises(RuntimeError, match="Odd: 1 and 2"):
-        make_context().range(2).foreach(fail)
+    with pytest.raises(RuntimeError, match=r"LookupError.*no row"):
+        make_context(smallInput=0).range(2).foreach(fail)
+
+
+def test_an_error_after_a_pipe_ends_the_command(sc):
+    rows = sc.range(50_000, numSlices=1).map(lambda n: f"{n:40}").pipe("cat")
+    with pytest.raises(ZeroDivisionError) as caught:
+        rows.map(lambda line: 1 / 0).collect()
+    left = [child for child in psutil.Process().children() if child.name() == "cat"]
+    for child in left:  # Or the thread that feeds it would keep Python from exiting.
+        child.kill()
+    assert caught.value and not left
+
+
+def test_a_pipe_is_not_fed_after_its_command_has_ended(sc):
+    fed = sc.accumulator(0)
+    rows = sc.range(300, numSlices=1).map(lambda n: fed.add(1) or time.sleep(0.01) or n)
+    assert rows.pipe("echo done").first() == "done"
+    assert fed.value < 300
 
 
 def test_exit_in_a_task_fails_the_job(anywhere):

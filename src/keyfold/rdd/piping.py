@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO
 
 from keyfold.plan.steps import Rows
 
@@ -17,7 +16,7 @@ def pipe_rows(command: str, env: Mapping[str, str], check: bool, rows: Rows) -> 
     assert process.stdin and process.stdout
     with ThreadPoolExecutor(1) as feeder, process.stdout:
         # Earlier steps run on the feeding thread, and have to find their task there.
-        feeding = feeder.submit(contextvars.copy_context().run, _feed, rows, process.stdin)
+        feeding = feeder.submit(contextvars.copy_context().run, _feed, rows, process)
         try:
             for line in process.stdout:
                 yield line.removesuffix(b"\n").decode()
@@ -31,9 +30,13 @@ def pipe_rows(command: str, env: Mapping[str, str], check: bool, rows: Rows) -> 
         raise RuntimeError(f"the command {command!r} exited with code {process.returncode}")
 
 
-def _feed(rows: Rows, stdin: IO[bytes]) -> None:
+def _feed(rows: Rows, process: subprocess.Popen[bytes]) -> None:
+    stdin = process.stdin
+    assert stdin
     try:
         for row in rows:
+            if process.returncode is not None:  # A write would tell only once the buffer is full.
+                return
             try:
                 stdin.write(str(row).rstrip("\n").encode() + b"\n")
             except BrokenPipeError:  # A command such as `head` need not read it all.
