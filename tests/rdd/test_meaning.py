@@ -2,7 +2,9 @@
 
 import collections
 import datetime
+import decimal
 import os
+import random
 import subprocess
 import sys
 import time
@@ -216,3 +218,48 @@ def test_one_context_at_a_time(sc):
     sc.stop()
     with pytest.raises(KeyfoldError, match="stopped"):
         rdd.count()
+
+
+def test_separate_sorts_are_never_partitioned_alike(sc):
+    pairs = sc.parallelize([(n, n) for n in range(4)], 2)
+    one, other = pairs.sortByKey(), pairs.sortByKey()
+    assert (one + other).keys().collect() == [0, 1, 2, 3] * 2
+    assert (one.join(other).getNumPartitions(), (one + one).getNumPartitions()) == (4, 2)
+
+
+def test_lookup_computes_only_the_partition_of_its_key(sc):
+    calls = sc.accumulator(0)
+    pairs = sc.parallelize([(n, -n) for n in range(8)])
+    for placed in (pairs.partitionBy(4), pairs.sortByKey(False, 4)):
+        [home] = [part for part in placed.keys().glom().collect() if 5 in part]
+        calls.value = 0
+        assert placed.mapValues(lambda v: calls.add(1) or v).lookup(5) == [-5]
+        assert calls.value == len(home)
+    days = [datetime.date(2020, 1, day) for day in range(1, 5)]  # Their hashes are salted.
+    by_day = sc.parallelize(days).keyBy(lambda day: day).partitionBy(7)
+    assert [by_day.lookup(day) for day in days] == [[day] for day in days]
+
+
+def test_a_side_that_lacks_the_key_is_an_empty_list(sc):
+    [(_, sides)] = sc.parallelize([(1, 2)]).cogroup(sc.emptyRDD()).collect()
+    assert [side.data for side in sides] == [[2], []]
+
+
+def test_a_task_does_not_see_the_drivers_decimal_context(anywhere):
+    with decimal.localcontext(prec=2):
+        thirds = anywhere.range(1, 2).map(lambda n: str(decimal.Decimal(n) / 3))
+        assert thirds.collect() == ["0." + "3" * 28]
+
+
+def test_a_module_imported_inside_a_function_is_not_the_drivers(sc):
+    def outer(seed):
+        def inner():
+            import random
+
+            random.seed(seed)
+
+        inner()
+
+    before = random.getstate()
+    sc.range(1, numSlices=1).foreach(outer)
+    assert random.getstate() == before

@@ -1,9 +1,11 @@
 """Users' functions and values, as they were at one moment."""
 
+import dis
 import io
 import marshal
 import pickle
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, Generic, TypeVar
@@ -71,7 +73,9 @@ class _WatchfulPickler(_Pickler):
     def reducer_override(self, value: object) -> Any:
         reduced = super().reducer_override(value)
         module = None
-        if type(value) is ModuleType:
+        if type(value) is CodeType:
+            self.packages.update(name.partition(".")[0] for name in _imports_of(value))
+        elif type(value) is ModuleType:
             module = value.__name__
         elif isinstance(value, type | BuiltinFunctionType) or (
             isinstance(value, FunctionType) and reduced is NotImplemented
@@ -80,3 +84,12 @@ class _WatchfulPickler(_Pickler):
         if module and not module.startswith("cloudpickle"):
             self.packages.add(module.partition(".")[0])
         return reduced
+
+
+def _imports_of(code: CodeType) -> Iterator[str]:
+    """Name the modules that a function, or one defined in it, imports when it runs."""
+    if dis.opmap["IMPORT_NAME"] in code.co_code[::2]:  # Seldom, and disassembling is slow.
+        yield from (one.argval for one in dis.get_instructions(code) if one.opname == "IMPORT_NAME")
+    for constant in code.co_consts:
+        if type(constant) is CodeType:
+            yield from _imports_of(constant)

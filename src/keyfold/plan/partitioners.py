@@ -41,8 +41,10 @@ class HashPartitioner:
         return not IS_SALTED or (self.function is portable_hash and all(map(_is_plain, keys)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RangePartitioner:
+    """Equal only to itself: to PySpark, two sorts are never partitioned alike."""
+
     bounds: Sequence[Any]  # Ascending; each is the largest sort key of a partition.
     function: Function  # From a key to its sort key.
     descending: bool

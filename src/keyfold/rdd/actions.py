@@ -63,11 +63,15 @@ class Actions(Transformations):
 
     def takeOrdered(self, num: int, key: Function | None = None) -> list[Any]:
         if num < 0:
-            raise ValueError("top N cannot be negative.")
+            raise ValueError(f"takeOrdered cannot take {num} rows")
         return self._best(actions.Top(num, key, largest=False))
 
     def lookup(self, key: Any) -> list[Any]:
-        return self.filter(partial(_has_key, key)).values().collect()
+        """List a key's values, from its own partition alone if this process can tell which."""
+        values, partitioner = self.filter(partial(_has_key, key)).values(), self.partitioner
+        if partitioner and partitioner.partitions and partitioner.is_portable([key]):
+            return values._run(actions.Collect(), partitioner.locate([key]))
+        return values.collect()
 
     def foreach(self, f: Function) -> None:
         self.map(f).count()

@@ -162,7 +162,7 @@ class Pairs(Transformations):
 
 
 def _as_iterables(groups: Rows) -> tuple[ResultIterable[Any], ...]:
-    return tuple(map(ResultIterable, groups))
+    return tuple([ResultIterable(group or []) for group in groups])
 
 
 def _as_key(row: Any) -> tuple[Any, None]:

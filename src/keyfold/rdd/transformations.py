@@ -77,7 +77,7 @@ class Transformations(Lineage):
     def zip(self, other: RDD[Any]) -> RDD[Any]:
         """Pair rows by position. The partitions of both RDDs must have equal lengths."""
         if self.getNumPartitions() != other.getNumPartitions():
-            raise ValueError("Can only zip RDDs with the same number of partitions")
+            raise ValueError("zip needs two RDDs with equally many partitions")
         return self._derive(nodes.Zip(self._fresh_node(), other._fresh_node()))
 
     def zipWithIndex(self) -> RDD[Any]:

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from contextvars import Context
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +56,8 @@ class Dispatcher:
             timer.start()
         try:
             for task in _drain(waiting.popleft):
-                yield task.run(self._locate)
+                # A worker would not have the driver's decimal precision or NumPy error state.
+                yield Context().run(task.run, self._locate)
         finally:
             timer.cancel()
             if timer.ident:

@@ -61,7 +61,7 @@ def read_zipped(left: Reader, right: Reader, space: Workspace) -> Iterator[Any]:
     ended = object()
     for pair in zip_longest(left(space), right(space), fillvalue=ended):
         if pair[0] is ended or pair[1] is ended:
-            raise ValueError("Can only zip RDDs with the same number of rows in each partition")
+            raise ValueError("zip needs equally many rows in each pair of partitions")
         yield pair
 
 
