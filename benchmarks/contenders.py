@@ -1,7 +1,7 @@
 """Who runs a job, and with what command. A new contender is one more entry in CONTENDERS."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
@@ -23,6 +23,7 @@ _SPARK_ON_LOOPBACK = {
     "PYSPARK_PYTHON": sys.executable,
     "PYSPARK_SUBMIT_ARGS": "--driver-memory 4g --conf spark.ui.enabled=false pyspark-shell",
 }
+_MRJOB_LOCAL_RUNNER = ("-r", "local", "--no-conf", "--no-bootstrap-mrjob", "--quiet")
 
 
 class Role(StrEnum):
@@ -109,14 +110,17 @@ def _peer(engine: ModuleType, **changes: Any) -> Callable[[Task], Command]:
     return command
 
 
-def _runner(name: str, role: Role, *argv: str, **env: str) -> Contender:
-    """Make a contender that runs PySpark programs. They ask for every core, with local[*]."""
+def _runner(name: str, role: Role, *argv: str, after: Sequence[str] = (), **env: str) -> Contender:
+    """Make a contender that runs programs. They use every core."""
+
+    def takes(job: Job) -> bool:
+        return _is_program(job) and (role == Role.OURS or job.program.written_for == name)
 
     def command(task: Task) -> Command:
-        arguments = map(str, [_EXAMPLES / task.job.program.script, *task.inputs])
+        arguments = map(str, [_EXAMPLES / task.job.program.script, *task.inputs, *after])
         return Command([*argv, *arguments], env, stdout=task.output)
 
-    return Contender(name, role, _is_program, command, _printed_rows)
+    return Contender(name, role, takes, command, _printed_rows)
 
 
 def _python(script: str, task: Task) -> Command:
@@ -149,6 +153,7 @@ CONTENDERS = (
     _runner("keyfold-run", Role.OURS, _KEYFOLD, "run"),
     _runner("keyfold-uncompiled", Role.OURS, _KEYFOLD, "run", KEYFOLD_COMPILE="0"),
     _runner("pyspark", Role.ORIGINAL, sys.executable, **_SPARK_ON_LOOPBACK),
+    _runner("mrjob", Role.ORIGINAL, sys.executable, after=_MRJOB_LOCAL_RUNNER),
     *(Contender(name, Role.PEER, _is_query, _peer(engine)) for name, engine in _PEERS.items()),
     *(
         Contender(

@@ -34,6 +34,7 @@ class Program:
     script: str
     more_inputs: tuple[Dataset, ...] = ()
     ordered: bool = True
+    written_for: str = "pyspark"
     # Turns the table that a peer writes into the rows that the script prints.
     as_printed: Callable[[pl.DataFrame], pl.DataFrame] = lambda table: table
 

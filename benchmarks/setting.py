@@ -10,7 +10,7 @@ import psutil
 from benchmarks.sizes import rounded_size
 from keyfold.machine import usable_cpus
 
-_PACKAGES = ("keyfold", "duckdb", "polars", "chdb", "pyspark")
+_PACKAGES = ("keyfold", "duckdb", "polars", "chdb", "pyspark", "mrjob")
 
 
 def describe_setting(seed: int, repeats: int) -> str:

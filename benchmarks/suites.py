@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from benchmarks import datasets as d
+from benchmarks.dataset import Dataset
 from benchmarks.job import Job, Program, count, stats, top, words
 
 
@@ -105,8 +106,21 @@ _PROGRAMS = (
     replace(ELEVEN_LINES, name="tiny-program", program=_TOP_PER_MONTH),
 )
 
+
+def _mrjob(name: str, data: Dataset, script: str) -> Job:
+    # mrjob prints its reducers' outputs in any order.
+    data = replace(data, filename=f"20m-{data.filename}", most_rows=20_000_000)
+    return Job(name, data, None, {}, program=Program(script, ordered=False, written_for="mrjob"))
+
+
+_MAPREDUCE = (
+    _mrjob("mr-top-per-month", d.WEATHER, "mr_top_per_month.py"),
+    _mrjob("mr-mean-clicks", d.CLICKS, "mr_mean_clicks.py"),
+)
+
 SUITES = {
     "main": Suite(("2GB",), (TEMPS, STATIONS, TOP, WORDS, CLICKS, ELEVEN_LINES)),
     "shapes": Suite(("10KB", "20MB", "1GB"), _SHAPES),
     "programs": Suite(("500MB",), _PROGRAMS),
+    "mapreduce": Suite(("1GB",), _MAPREDUCE),  # The inputs end sooner, at 20 million rows.
 }

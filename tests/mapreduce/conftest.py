@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -42,5 +43,19 @@ def run_script(tmp_path):
         assert not list(scratch.iterdir())
         done.stderr = done.stderr.decode()
         return done
+
+    return run
+
+
+@pytest.fixture
+def run_job(sc, folder):
+    """Run a job's class on some text, and give its output."""
+
+    def run(job_class, text="", *args):
+        job = job_class(args).sandbox(io.BytesIO(text.encode() if isinstance(text, str) else text))
+        with job.make_runner() as runner:
+            runner.run()
+            run.counters = runner.counters()
+            return b"".join(runner.cat_output()).decode(errors="surrogateescape")
 
     return run

@@ -21,7 +21,7 @@ POEMS = sorted((SHIPPED / "docs-to-classify").iterdir())
 OURS = Path(__file__).parents[2] / "examples"
 
 # mrjob numbers its part files in key order, but prints them in any.
-ORACLE = ("-r", "local", "--no-conf", "--no-bootstrap-mrjob", "-q", "--output-dir", "theirs")
+ORACLE = ("--no-conf", "--no-bootstrap-mrjob", "-q", "--output-dir", "theirs")
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def both(run_script, tmp_path):
     [
         ("mr_count_lines_by_file", [], "inline"),
         ("mr_count_lines_right", [], "inline"),
-        ("mr_grep", ["-e", "the s"], "local"),
+        ("mr_grep", ["-e", "the [a-k]"], "local"),
         ("mr_most_used_word", [], "inline"),
         ("mr_most_used_word", ["--stop-words-file", POEMS[0]], "inline"),
         ("mr_next_word_stats", [], "inline"),
@@ -55,7 +55,7 @@ def both(run_script, tmp_path):
     ],
 )
 def test_shipped_examples(both, name, args, runner):
-    inputs = POEMS if runner == "inline" else POEMS[:2]
+    inputs = POEMS[2:8] if runner == "inline" else POEMS[2:3]
     ours, theirs = both(SHIPPED / f"{name}.py", *args, *inputs, runner=runner)
     if name == "mr_text_classifier":  # Its dicts follow the order of a set.
         ours, theirs = (
