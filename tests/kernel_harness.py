@@ -4,7 +4,7 @@ import ctypes
 import mmap
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from keyfold.expr.fold import Merge, PythonFolder
 from keyfold.expr.framing import count_lines
@@ -90,7 +90,11 @@ def merged(grouping, rows):
 @dataclass
 class Outcome:
     records: int = 0
-    declined: int = 0
+    declined_by_block: list = field(default_factory=list)
+
+    @property
+    def declined(self):
+        return sum(self.declined_by_block)
 
     @property
     def native_share(self):
@@ -115,6 +119,8 @@ def check(fold, blocks, random, processor, sample=None, budget=1 << 30):
     for data, records in zip(blocks, cut, strict=True):
         scanned = random.choice(natives).fold(fenced_block(data, random), position, "a source")
         assert scanned.complete == fold.framing.complete(data)
+        if data.endswith(b"\n"):
+            assert natives[0].complete(fenced_block(data, random)) == scanned.complete
         assert scanned.lines == count_lines(data[: scanned.complete])
         declined = [(start, data[start:stop]) for start, stop in scanned.declined]
         assert not Counter(declined) - Counter(records)
@@ -124,7 +130,7 @@ def check(fold, blocks, random, processor, sample=None, budget=1 << 30):
         )
         assert bad == expected_bad
         outcome.records += len(records)
-        outcome.declined += len(declined)
+        outcome.declined_by_block.append(len(declined))
         position += len(data)
 
     if natives[0].can_absorb(natives[1]):

@@ -45,8 +45,8 @@ def test_written_dates(pattern, layout, seed, processor):
     noisy = [mutate(text, "0123456789" * 3 + "-/: TP", random) for text in clean * 6]
     fold = parts_of_each_line(date(RECORD, DateSpelling(pattern, frozenset({"never", clean[0]}))))
     blocks = ["\n".join(texts).encode() for texts in (clean, noisy)]
-    outcome = check(fold, blocks, random, processor, sample=blocks[0].split(b"\n"))
-    assert outcome.records - outcome.declined >= 500
+    sample = [*blocks[0].split(b"\n"), b"20\xe90"]
+    assert check(fold, blocks, random, processor, sample).declined_by_block[0] == 0
 
 
 @pytest.mark.parametrize(("per_second", "fraction"), [(1, ""), (1, ".75"), (1000, "")])

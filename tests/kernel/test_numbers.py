@@ -63,8 +63,8 @@ def test_each_number_is_read_as_python_reads_it(seed, processor):
     clean = lines(write, random, 0)
     # Two of the three blocks hold what the kernel was not tuned to.
     blocks = [clean, lines(write, random, 0.9), lines(column(random)[1], random, 0.1)]
-    outcome = check(fold, blocks, random, processor, sample=clean.split(b"\n"))
-    assert outcome.records - outcome.declined >= 450
+    outcome = check(fold, blocks, random, processor, [*clean.split(b"\n"), b"12m\xb2"])
+    assert outcome.declined_by_block[0] <= 50
 
 
 @pytest.mark.parametrize("seed", seeds(12))

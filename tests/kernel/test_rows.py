@@ -92,9 +92,10 @@ def test_cells(separator, seed, processor):
         for block in make_blocks(lambda d=dress: table_row(separator, random, d), random, noise)
     ]
     assert check(fold, blocks, random, processor).native_share > 0.8
-    # A kernel that expects plain rows must still find, and decline, all the others.
-    plain = separator.join("abc").encode()
-    assert check(fold, blocks, random, processor, sample=[plain]).native_share > 0.3
+    # A kernel that expects plainer rows must still find, and decline, all the others.
+    for first, least_share in [("a", 0.3), ('"a"', 0.8)]:
+        sample = [separator.join([first, "b", "c"]).encode()]
+        assert check(fold, blocks, random, processor, sample).native_share > least_share
 
 
 @pytest.mark.parametrize("separator", [",", " "])
@@ -145,6 +146,13 @@ def test_every_short_sequence_of_unusual_bytes(processor):
     )
 
 
+def test_bytes_of_another_encoding_matter_only_in_a_cell_that_is_used():
+    key = decoded(cell(cells(RECORD, Shape(Rows(","), 2)), 0))
+    data = "été,".encode() + b"caf\xe9\nk,\xe0\nk\xe9,a\nk\xc3,\xa9\n"
+    fold = Fold(Rows(","), (), (Grouping((key,), COUNTED),))
+    assert check(fold, [data], Random(0), "host").declined == 2
+
+
 def test_a_record_longer_than_a_batch(processor):
     fold = Fold(
         Rows(","), (), (Grouping((decoded(cell(cells(RECORD, Shape(Rows(","), 2)), 1)),), COUNTED),)
@@ -157,7 +165,7 @@ def test_a_record_longer_than_a_batch(processor):
 def test_operations_on_text(seed, processor):
     random, line = Random(seed), decoded(RECORD)
     start = random.randint(0, 5)
-    piece = characters(RECORD, start, start + random.choice([1, 4, 40]))
+    piece = characters(RECORD, start, start + [4, 2**63 - 6, 1, 40][seed % 4])
     groupings = (
         Grouping((piece,), COUNTED),
         Grouping((line,), (Slot(Merge.SUM, text_presence(line, frozenset({"oak", "7" * 8}))),)),
@@ -179,8 +187,8 @@ def test_operations_on_text(seed, processor):
     ],
     ids=str,
 )
-def test_conditions_on_text(condition):
+def test_conditions_on_text(condition, processor):
     random = Random(0)
     fold = Fold(LINES, (condition,), (Grouping((decoded(RECORD),), COUNTED),))
     blocks = make_blocks(lambda: word(random).encode(), random, 0.05)
-    assert check(fold, blocks, random, "host").native_share > 0.8
+    assert check(fold, blocks, random, processor).native_share > 0.8

@@ -42,20 +42,19 @@ def test_many_keys(budget, prefixes, seed, processor):
     assert check(STATS, blocks, random, processor, budget=budget).native_share == 1
 
 
-@pytest.mark.parametrize("n", [1, 2, 5, 100])
+@pytest.mark.parametrize(
+    ("n", "size", "budget"),
+    [(1, 3, 1 << 30), (2, 10**30, 1 << 30), (5, 20, 50_000), (100, 10**6, 1 << 30)],
+)
 @pytest.mark.parametrize("label", [None, decoded(RECORD)])
 @pytest.mark.parametrize("seed", seeds(1))
-def test_top(n, label, seed, processor):
+def test_top(n, size, budget, label, seed, processor):
     random = Random(seed)
-    size = random.choice([20, 10**6, 10**30])
     blocks = blocks_of(
         random, 30, ["k", "long" * 20], lambda: random.choice(["NA", random.randint(-size, size)])
     )
     fold = Fold(Rows(","), (), (Grouping((KEY,), top=Top(VALUE, n, label)),))
-    assert (
-        check(fold, blocks, random, processor, budget=random.choice([1 << 30, 50_000])).native_share
-        == 1
-    )
+    assert check(fold, blocks, random, processor, budget=budget).native_share == 1
 
 
 def test_running_out_of_memory_is_an_error(monkeypatch):

@@ -9,7 +9,7 @@ from keyfold.engines.database import Database
 from keyfold.engines.sql import Quantity, integer_type
 from keyfold.expr.fold import Grouping, Merge
 from keyfold.expr.nodes import Type
-from keyfold.kernel.columns import Column, Numbers, Texts
+from keyfold.kernel.columns import Column, Numbers, columns_of
 from keyfold.plan.fold import Partial
 
 Term = str | Quantity  # The SQL for a text, or for a number.
@@ -72,8 +72,7 @@ class Store:
         """Give a row for each key; or for a top, each candidate, which the caller has to rank."""
         grouping = self.groupings[index]
         if not self._tables[index]:
-            kinds = (Texts if expr.type is Type.TEXT else Numbers for expr in grouping.columns)
-            self.add(Partial(index, [kind.of([]) for kind in kinds], has_unique_keys=False))
+            self.add(Partial(index, columns_of(grouping.columns, []), has_unique_keys=False))
         tables, merges = list(self._tables[index].values()), _merges(grouping)
         columns = [
             f"c{place}" if expr.type is Type.TEXT else _common(tables, place, merges[place])

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
+POLL = 0.1  # On Windows, only a wait with a limit hears Ctrl-C.
 _PATIENCE = 0.4  # Seconds. A thread that waits on a silent pipe cannot be stopped, only left.
 
 
@@ -31,7 +32,7 @@ def running(tasks: Iterable[Callable[[], object]], cancel: Callable[[], object])
         yield
         with changed:
             while unfinished and not failures:
-                changed.wait(0.1)  # On Windows, only a wait with a limit hears Ctrl-C.
+                changed.wait(POLL)
         if failures:
             raise failures[0]
     except BaseException:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from keyfold.expr.framing import BLANKS, Rows
+from keyfold.expr.framing import BLANKS, Rows, is_decoded
 from keyfold.expr.nodes import BadRecord, Type, operation
 from keyfold.expr.relations import RELATIONS
 
@@ -98,7 +98,7 @@ def characters(text: str, start: int, stop: int) -> str:
 
 @operation(Type.TEXT, gives=Type.TEXT)
 def decoded(text: str) -> str:
-    if not text.isascii() and re.search("[\ud800-\udfff]", text):
+    if not is_decoded(text):
         shown = quoted(replace_undecoded(text))
         raise BadRecord(f"{shown} has bytes that do not decode; name the file's --encoding")
     return text

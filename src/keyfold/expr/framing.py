@@ -21,6 +21,10 @@ def decode(record: bytes) -> str:
     return record.decode(errors="surrogateescape")
 
 
+def is_decoded(text: str) -> bool:
+    return text.isascii() or not re.search("[\ud800-\udfff]", text)
+
+
 def count_lines(data: bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 

@@ -18,14 +18,14 @@ Number = int | Decimal
 MOST_DIGITS = 38
 EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
-_MISSING = re.compile(r"(?i)\s*(#?n/?a|[-+]?nan|null|\\N|[-‐-―−]+|\*+|)\s*")
+_MISSING = re.compile(r"(?i)(#?n/?a|[-+]?nan|null|\\N|[-‐-―−]+|\*+|)")
 _CURRENCY = r"[A-Z]{0,3}[$¢-¥֏؋৳฿₠-⃀﹩＄￠￡￥￦]|[A-Z]{3}(?=\s)"
 _UNIT = r"(?:[^\W\d_]|[°%‰$¢-¥฿₠-⃀℃℉])(?:[^\d()\-−]{0,15}[^\d\s()\-−])?(?:(?<=m)[23])?"
 _LARGEST_EXPONENT, _MOST_DECIMALS = 308, 400  # What a double can show, and a little more.
 
 
 def is_missing(text: str, also: frozenset[str] = frozenset()) -> bool:
-    return text.strip() in also or bool(_MISSING.fullmatch(text))
+    return text.strip() in also or bool(_MISSING.fullmatch(text.strip()))
 
 
 class Written(NamedTuple):

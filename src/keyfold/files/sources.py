@@ -8,10 +8,12 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from keyfold.errors import KeyfoldError
+from keyfold.files.remote import Remote
+from keyfold.files.urls import is_url, redacted, without_file_scheme
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -23,19 +25,21 @@ STANDARD_INPUT = "-"
 class Source:
     """Where some text is, and what stands between its stored bytes and UTF-8."""
 
-    path: str
+    path: str = field(repr=False)  # A URL may hold credentials.
     size: int | None  # Stored bytes, unless only reading to the end can tell.
     compression: str | None = None
     encoding: str | None = None
     skip: int = 0  # Leading bytes of the UTF-8 text that belong to no record.
     pipe: Pipe | None = None
+    remote: Remote | None = None  # Only for a URL.
+    folder: str = ""  # What the path is relative to, for a process that works elsewhere.
 
     @property
     def name(self) -> str:
         """The path as valid text, for messages and keys."""
         if self.path == STANDARD_INPUT:
             return "standard input"
-        return os.fsencode(self.path).decode(errors="replace")
+        return os.fsencode(redacted(self.path)).decode(errors="replace")
 
     @property
     def splittable(self) -> bool:
@@ -43,12 +47,16 @@ class Source:
 
     def open_stored(self, *, peek: bool = False) -> io.RawIOBase:
         """Open the stored bytes. What is read from a pipe with `peek` can be read again."""
-        return self.pipe.open(peek) if self.pipe else io.FileIO(self.path)
+        if self.pipe:
+            return self.pipe.open(peek)
+        if self.remote:
+            return self.remote.open(self.size)
+        return io.FileIO(os.path.join(self.folder, self.path))
 
 
 def find_sources(patterns: Iterable[str]) -> list[Source]:
     """List what the patterns name, in their order, with each folder's files in name order."""
-    return [source for pattern in patterns for source in _expand(pattern)]
+    return [source for pattern in patterns for source in _expand(without_file_scheme(pattern))]
 
 
 @contextmanager
@@ -60,16 +68,27 @@ def reading(name: str) -> Iterator[None]:
         raise KeyfoldError(f"cannot read {name}: {error.strerror or error}") from error
 
 
+def list_url(url: str) -> list[Source]:
+    """List the files that a URL names, by the rules for local ones. A folder may have none."""
+    with reading(redacted(url)):
+        place = Remote.locate(url)
+        found = place.files(_is_hidden)
+    return [Source(remote.url, size, remote=remote) for remote, size in found]
+
+
 def _expand(pattern: str) -> list[Source]:
     if pattern == STANDARD_INPUT:
         with reading("standard input"):
             return [Source(pattern, None, pipe=Pipe(io.FileIO(0, closefd=False)))]
+    if is_url(pattern):
+        if sources := list_url(pattern):
+            return sources
+        raise KeyfoldError(f"{redacted(pattern)} holds no files")
     is_glob = glob.has_magic(pattern) and not os.path.lexists(pattern)
     paths = [pattern]
     if is_glob:
         matches = sorted(glob.glob(pattern, recursive=True))
-        wants_hidden = _is_hidden(pattern)
-        paths = [path for path in matches if wants_hidden or not _is_hidden(path)]
+        paths = [path for path in matches if _hidden_parts(path) <= _hidden_parts(pattern)]
     # A recursive glob can match both a folder and the files in it.
     sources = list({source.path: source for path in paths for source in _walk(path)}.values())
     if not sources:
@@ -92,6 +111,11 @@ def _walk(path: str) -> Iterator[Source]:
 
 def _is_hidden(path: str) -> bool:
     return os.path.basename(path).startswith(("_", "."))
+
+
+def _hidden_parts(path: str) -> int:
+    """A wildcard never stands for a hidden name, so a match has no more than its pattern."""
+    return sum(map(_is_hidden, os.path.normpath(path).split(os.sep)))
 
 
 class Pipe:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, pairwise
+from typing import Any
 
+from keyfold.expr.nodes import Expr, Type
 from keyfold.expr.numbers import EXACT, MOST_DIGITS, Number
 
 
@@ -96,3 +98,8 @@ class Numbers:
 
 
 Column = Texts | Numbers
+
+
+def columns_of(exprs: Sequence[Expr], rows: Sequence[Sequence[Any]]) -> list[Column]:
+    kinds = (Texts if expr.type is Type.TEXT else Numbers for expr in exprs)
+    return [kind.of([row[place] for row in rows]) for place, kind in enumerate(kinds)]

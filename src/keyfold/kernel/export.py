@@ -51,23 +51,23 @@ class Exporter:
         columns: list[Column] = []
         for header, number in zip(headers, self._formats, strict=True):
             if number:
-                bound = 1 << header.size
+                bound = 1 << header.most_bits
                 width = min(number.size, width_for(bound))
                 data, extra = Region(count * width + number.size), Region(count // 8 + 1)
                 columns.append(Numbers(count, data.view, extra.view, width, number.scale, bound))
-                header.size = 8 * width
+                header.stride = width
             else:
-                data, extra = Region(header.size + 1), Region((count + 1) * WORD)
+                data, extra = Region(header.text_size + 1), Region((count + 1) * WORD)
                 columns.append(Texts(count, data.view, extra.view))
-                header.size = 0
+                header.text_size = 0
             header.data, header.extra = data.address, extra.address
         function(ctypes.addressof(headers), start, stop, True)
         return columns
 
 
 def _write_text(header: Staged, text: Text, row: Value, writing: Value) -> None:
-    offset = header.size.value
-    header.size.value = offset + text.size
+    offset = header.text_size.value
+    header.text_size.value = offset + text.size
     with row.code.when(writing):
         (header.data.value + offset).copy_from(text.start, text.size)
         (header.extra.value + (row + 1) * WORD).store(offset + text.size)
@@ -76,9 +76,10 @@ def _write_text(header: Staged, text: Text, row: Value, writing: Value) -> None:
 def _write_number(header: Staged, number: Exact, row: Value, writing: Value) -> None:
     mantissa = number.mantissa
     magnitude = mantissa ^ mantissa.signed_shift(mantissa.bits - 1)
-    header.size.value = header.size.value.max(mantissa.bits - magnitude.leading_zeros().resize(64))
+    bits = mantissa.bits - magnitude.leading_zeros().resize(64)
+    header.most_bits.value = header.most_bits.value.max(bits)
     with row.code.when(writing):
         # The next number overwrites the high bytes that this one does not need.
-        (header.data.value + row * (header.size.value // 8)).store(mantissa)
+        (header.data.value + row * header.stride.value).store(mantissa)
         flags = header.extra.value + row // 8
         flags.store(flags.load(8) | number.present.resize(64) << row % 8, 8)

@@ -23,6 +23,8 @@ from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
 
 Emit = Callable[[int, list[Column]], None]
 
+_MOST_VERDICTS = 24 << 20  # Bytes of texts that are remembered only for Python's verdict on them.
+
 
 @dataclass(frozen=True, slots=True)
 class Scanned:
@@ -45,6 +47,7 @@ class NativeFolder:
         self._arena: list[Region] = []
         self._failure: BaseException | None = None
         self._room_for = -1
+        self._verdicts = 0
 
         headers = (TableHeader * (len(program.tables) + 1))()
         self._tables = [
@@ -70,7 +73,7 @@ class NativeFolder:
         complete = self._scan(ctypes.addressof(frame))
         if self._failure:
             raise self._failure
-        if frame.combined > MOST_COMBINED // 2 or (self._arena and self._held() > self._budget):
+        if self._is_full():
             self.flush()
         elif 3 * self._held() < self._budget:
             for table in self._tables:
@@ -109,7 +112,7 @@ class NativeFolder:
                 self._emit(index, columns)
         self._pool.clear()
         self._arena.clear()
-        self._frame.arena = self._frame.arena_stop = self._frame.combined = 0
+        self._frame.arena = self._frame.arena_stop = self._frame.combined = self._verdicts = 0
 
     def _point_at(self, block: Block) -> None:
         size = block.stop - block.start
@@ -124,6 +127,10 @@ class NativeFolder:
     def _provide(self, name: str, size: int, padding: int = 0) -> None:
         region = self._regions[name] = Region(size + 2 * padding, dense=False)
         setattr(self._frame, name, region.address + padding)
+
+    def _is_full(self) -> bool:
+        is_worn = self._frame.combined > MOST_COMBINED // 2 or self._verdicts > _MOST_VERDICTS
+        return is_worn or (bool(self._arena) and self._held() > self._budget)
 
     def _held(self) -> int:
         tables = sum(table.size for table in (*self._tables, self._pool))
@@ -143,6 +150,7 @@ class NativeFolder:
                     self._extend_arena(first)
                 case Request.VERDICT:
                     size = ctypes.c_int64.from_address(second).value
+                    self._verdicts += size + 64
                     text = ctypes.string_at(second + STORED_HEADER, size).decode()
                     return YES if self._program.questions[first](text) else NO
         except BaseException as error:

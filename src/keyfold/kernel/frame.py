@@ -34,7 +34,7 @@ class TableHeader(ctypes.Structure):
 class ColumnHeader(ctypes.Structure):
     """An exported column. `extra` is the offsets of texts, or the validity bits of numbers."""
 
-    _fields_ = _words("data extra size")  # Of all texts in bytes, or of each number in bits.
+    _fields_ = _words("data extra text_size most_bits stride")
 
 
 class Frame(ctypes.Structure):

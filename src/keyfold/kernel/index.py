@@ -105,7 +105,9 @@ def _write_index(
 
     with code.loop() as done:
         here, live = Bytes(chunks.address, CHUNK), low_bits(size - chunks.offset.value)
-        suspect = _broken_text(chunks, here, is_rare=all(map(bytes.isascii, sample)))
+        suspect = code.constant(0)
+        if not (style and style.is_broken):
+            suspect = _broken_text(chunks, here, is_rare=all(map(bytes.isascii, sample)))
         if isinstance(framing, Rows):
             row = _RowMasks(chunks, here, framing, has_quotes=any(b'"' in row for row in sample))
             breaks, suspect = row.line_ends, suspect | row.suspect

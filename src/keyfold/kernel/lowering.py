@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from keyfold.expr.framing import decode
+from keyfold.expr.framing import decode, is_decoded
 from keyfold.expr.nodes import POSITION, RECORD, SOURCE_NAME, BadRecord, Expr, Operation
 from keyfold.kernel.frame import SCRATCH_SIZE, Staged
 from keyfold.kernel.staged import Code, Operand, Unsupported, Value, Variable
@@ -45,7 +45,8 @@ class Sample:
         }
 
     def of(self, expr: Expr) -> list[Any]:
-        return [value for value in self._all(expr) if value is not _FAILED]
+        values = (value for value in self._all(expr) if value is not _FAILED)
+        return [value for value in values if not isinstance(value, str) or is_decoded(value)]
 
     def _all(self, expr: Expr) -> list[Any]:
         if expr not in self._values:
@@ -71,6 +72,7 @@ class Cut:
     dressed: Value  # Whether it may have quotes, blanks around cells, or no content.
     marks: Value  # The address of the positions at which its cells end.
     cell_count: Value
+    may_be_broken: bool  # It may have bytes that are not UTF-8, or zeros.
 
     @property
     def may_be_dressed(self) -> bool:

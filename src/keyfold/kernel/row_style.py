@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from keyfold.expr.cells import split_row
-from keyfold.expr.framing import BLANKS, Rows, decode
+from keyfold.expr.framing import BLANKS, Rows, decode, is_decoded
 from keyfold.expr.nodes import BadRecord
 
 MOST_USUAL_MARKS = 1024
@@ -19,6 +19,7 @@ MOST_USUAL_MARKS = 1024
 class RowStyle:
     marks: int  # Separators and the line end. A row with another number has to be counted.
     is_dressed: bool  # If not, rows with quotes, padding or an empty first cell are declined.
+    is_broken: bool  # If so, only the cells that are used are checked for being UTF-8.
 
     @classmethod
     def of(cls, rows: Rows, sample: Sequence[bytes]) -> RowStyle:
@@ -33,4 +34,5 @@ class RowStyle:
         edge = blank if rows.separator == BLANKS else re.escape(rows.separator)
         dressing = f'"|^{edge}|^{blank}|{blank}$|{edge}{blank}|{blank}{edge}'.encode()
         is_dressed = not rows.quoting or bool(re.search(dressing, b"\n".join(sample), re.MULTILINE))
-        return cls(max(1, min(usual, MOST_USUAL_MARKS)), is_dressed)
+        is_broken = not all(is_decoded(decode(row)) for row in sample)
+        return cls(max(1, min(usual, MOST_USUAL_MARKS)), is_dressed, is_broken)

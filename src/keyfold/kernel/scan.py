@@ -153,7 +153,9 @@ class _Cutter:
                     count.value += 1
                     code.jump_if(is_last(), done)
             self._next.value = marks + count.value * POSITION_SIZE
-        return Cut(data, self._dressed, marks, count.value)
+        return Cut(
+            data, self._dressed, marks, count.value, bool(self._style and self._style.is_broken)
+        )
 
 
 class _Suspects:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from keyfold.kernel.staged import WORD, Code, Operand, Value
-from keyfold.kernel.vectors import CHUNK, Bytes
+from keyfold.kernel.vectors import CHUNK, Bytes, invalid_utf8
 
 _STEP = 32
 _SLIDING_MASK = bytes(CHUNK) + b"\xff" * CHUNK + bytes(CHUNK)
@@ -84,6 +84,17 @@ class Text:
     def is_ascii(self) -> Value:
         return self.find_among(range(0x80, 0x100)) == self.stop
 
+    def is_sound(self) -> Value:
+        """Say whether bytes that stand between ASCII ones are UTF-8, with no zeros."""
+
+        def faults(address: Value, _: int) -> Value:
+            return invalid_utf8(address) | Bytes(address, CHUNK).among([0])
+
+        sound = self.code.variable(self.find(lambda *at: Bytes(*at).unusual()) == self.stop)
+        with self.code.when(~sound.value):  # A sequence that is cut short shows one byte late.
+            sound.value = Text(self.start, self.stop + 1).find(faults) > self.stop
+        return sound.value
+
     def contains(self, content: bytes) -> Value:
         def both_ends(address: Value, count: int) -> Value:
             last = Bytes(address + (len(content) - 1), count).among(content[-1:])
@@ -109,7 +120,7 @@ class Text:
 
     def after_characters(self, count: Operand) -> Value:
         """Give the address that lies so many characters in, or the stop."""
-        plain = Text(self.start, (self.start + count).min(self.stop))
+        plain = Text(self.start, self.start + self.size.min(count))
         found = self.code.variable(plain.stop)
         with self.code.when(~plain.is_ascii(), rarely=True):
             function = self.code.module.function("skip_characters", 3, _skip_characters)

@@ -9,9 +9,8 @@ from keyfold.engines.local.chain import Ending, Link
 from keyfold.engines.local.tuner import Tuner
 from keyfold.expr.fold import Fold, PythonFolder
 from keyfold.expr.framing import Rows, Span, count_lines
-from keyfold.expr.nodes import Type
 from keyfold.files.blocks import Block, Buffer
-from keyfold.kernel.columns import Numbers, Texts
+from keyfold.kernel.columns import columns_of
 from keyfold.plan.fold import Partial
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ class BlockFolder:
             complete, lines, spans = scanned.complete, scanned.lines, scanned.declined
             data = block.tobytes() if spans else b""
             if spans:
-                spans = self._retry(kernel, tuner, block, spans, position, source)
+                spans = self._retry(kernel, tuner, block, data, spans, position, source)
         else:
             data, framing = block.tobytes(), tuner.fold.framing
             complete, spans = framing.complete(data), list(framing.spans(data))
@@ -91,12 +90,12 @@ class BlockFolder:
         kernel: Kernel,
         tuner: Tuner,
         block: Block,
+        data: bytes,
         spans: list[Span],
         position: int,
         source: str,
     ) -> list[Span]:
         """Give declined records to a better kernel if there is one, and return what is left."""
-        data = block.tobytes()
         better = tuner.better_than(kernel, [data[start:stop] for start, stop in spans], source)
         left = spans
         if better:
@@ -112,10 +111,7 @@ class BlockFolder:
         for fold, folder in self._python.items():
             for index, rows in enumerate(folder.take_rows()):
                 if rows:
-                    exprs = fold.groupings[index].columns
-                    kinds = (Texts if expr.type is Type.TEXT else Numbers for expr in exprs)
-                    columns = zip(kinds, zip(*rows, strict=True), strict=True)
-                    self._emit(Partial(index, [kind.of(values) for kind, values in columns]))
+                    self._emit(Partial(index, columns_of(fold.groupings[index].columns, rows)))
 
 
 def _ending(block: Block, complete: int) -> Ending:

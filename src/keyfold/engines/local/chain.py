@@ -39,6 +39,7 @@ class Link:
 class Chain:
     def __init__(self, scan: Scan, rejects: Rejects | None) -> None:
         self.failure: Exception | None = None
+        self.read_failure: Exception | None = None  # It lies after all that has been read.
         self._scan = scan
         self._rejects = rejects
         self._lock = threading.Lock()
@@ -50,14 +51,14 @@ class Chain:
         with self._lock:
             self._waiting[index] = link
             while not self.failure and self._next in self._waiting:
-                self.failure = self._follow(self._waiting.pop(self._next)) or self.failure
+                self.failure = self._follow(self._waiting.pop(self._next))
                 self._next += 1
 
     def _follow(self, link: Link) -> Exception | None:
         if link.first_bad:
             lines, reason = link.first_bad
             if not self._rejects:
-                return KeyfoldError(self._place(reason, lines))
+                return KeyfoldError(f"{self._place(reason, lines)} (--skip-bad passes such rows)")
             self._rejects.add(self._place(reason, lines), link.bad)
         self._line += link.lines
         match link.ending:

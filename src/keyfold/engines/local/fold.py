@@ -14,7 +14,7 @@ from keyfold.engines.local.chain import BrokenChain, Chain
 from keyfold.engines.local.rejects import Rejects
 from keyfold.engines.local.tuner import Tuner
 from keyfold.engines.store import Store
-from keyfold.engines.threads import running
+from keyfold.engines.threads import POLL, running
 from keyfold.errors import KeyfoldError
 from keyfold.expr.fold import Fold
 from keyfold.files import blocks
@@ -70,19 +70,22 @@ class _Job:
         self._unstarted = iter(numbers)
         self._wanted = len(plan.scans)  # Nothing after a failure matters.
         self._stored_bytes = 0
+        for tuner in self._tuners.values():
+            tuner.declined = 0
 
         budget = resources.memory // resources.threads
         folders = [BlockFolder(budget, plan.skip_bad, self._emit) for _ in range(resources.threads)]
         try:
             with running([partial(self._work, folder) for folder in folders], self._cancel):
                 # DuckDB takes as long to load as LLVM to compile, which it does without the GIL.
-                self._python_is_idle.wait()
+                while not self._python_is_idle.wait(POLL):
+                    pass
                 self._store.database.connect()
         finally:
             self._close_readers()
         for chain in self._chains:
-            if chain.failure:
-                raise chain.failure
+            if failure := chain.failure or chain.read_failure:
+                raise failure
         with running([partial(_finish, folders)], self._cancel):
             pass
         return FoldReport(rejects, {fold: str(tuner) for fold, tuner in self._tuners.items()})
@@ -128,12 +131,14 @@ class _Job:
             try:
                 block = self._readers[number].read(folder.buffer)
             except KeyfoldError as error:
-                block, chain.failure = None, chain.failure or error
+                block, chain.read_failure = None, error
             if block:
                 chain.add(block.index, folder.fold(block, tuner, position, scan.split.source.name))
                 self._stored_bytes += block.stored
                 self._resources.on_progress(self._stored_bytes)
-            if chain.failure:
+            if chain.failure and scan.split.source.pipe and not number:
+                raise chain.failure  # Do not wait for a thread that waits for the pipe.
+            if chain.failure or chain.read_failure:
                 self._wanted = min(self._wanted, number)
             if not block:
                 return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -32,6 +33,7 @@ class Tuner:
         self._is_supported = True
         self._seen = 0
         self._sample: list[bytes] = []
+        self._recently_declined: deque[bytes] = deque(maxlen=_SURVEYED_RECORDS)
         self._patience = self._tolerated = _DECLINED_RECORDS
 
     def __str__(self) -> str:
@@ -54,9 +56,12 @@ class Tuner:
     def better_than(self, kernel: Kernel, declined: Sequence[bytes], source: str) -> Kernel | None:
         """Offer another kernel, once declined records cost Python as much as building one."""
         with self._lock:
+            self._recently_declined += (
+                row for row in declined[:_SURVEYED_RECORDS] if len(row) < 4096
+            )
             if self.kernel is kernel and self.declined + len(declined) > self._tolerated:
                 self._tolerated = self.declined + max(self._patience, len(declined))
-                self._build(declined, source)
+                self._build([*self._recently_declined, *declined], source)
             return None if self.kernel is kernel else self.kernel
 
     def leave_to_python(self, count: int, *, despite_retry: bool) -> None:

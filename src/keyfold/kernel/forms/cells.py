@@ -82,7 +82,8 @@ def _cell(record: Record, cells: Cells, index: int) -> Text:
 
 
 def _undouble_quotes(record: Record, text: Text) -> Text:
-    code, start = record.code, record.scratch(text.size)
+    code, start = record.code, record.scratch(text.size + 2) + 1
+    (start - 1).store(_QUOTE, 8)
     source, target = code.variable(text.start), code.variable(start)
     with code.loop() as done:
         byte = source.value.load(8)
@@ -90,17 +91,21 @@ def _undouble_quotes(record: Record, text: Text) -> Text:
         target.value += 1
         source.value += 1 + (byte == _QUOTE).resize(64)
         code.jump_if(source.value >= text.stop, done)
+    target.value.store(_QUOTE, 8)
     return Text(start, target.value)
 
 
 @lowers(meaning.characters)
 def _characters(record: Record, text: Text, start: int, stop: int) -> Text:
+    text = _decoded(record, text)
     return Text(text.after_characters(start), text.after_characters(stop)).strip(b" \t")
 
 
 @lowers(meaning.decoded)
 def _decoded(record: Record, text: Text) -> Text:
-    return text  # A record with any bytes that do not decode is suspect.
+    if record.cut.may_be_broken:  # Otherwise a record with any such bytes is suspect.
+        record.require(text.is_sound())
+    return text
 
 
 @lowers(meaning.text_is)

@@ -65,6 +65,8 @@ class _Outline:
             count, stop = len(written.get(group) or ""), 0
             if count:
                 stop = len(found.string[: found.end(group)].encode())
+            if name == "month" and written.get("month_name"):
+                count = 0
             if name == "century":
                 count, stop = count - 2, stop - 2
             self.facts |= {f"{name}_stop": stop, f"{name}_mask": (0, 0x0F00, 0x0F0F)[min(count, 2)]}
@@ -135,6 +137,8 @@ class _Outlined:
 
 @lowers(meaning.date)
 def _date(record: Record, text: Text, spelling: DateSpelling) -> Moment:
+    if re.search("[0-9]", spelling.pattern):
+        raise Unsupported("the date format has a digit in it")
     code = record.code
     seen_missing = {cell for cell in text.sample if is_missing(cell) and len(cell) < 8}
     present = is_none_of(text, [cell.encode() for cell in sorted(seen_missing | spelling.missing)])

@@ -85,26 +85,39 @@ def _decimals(written: Written) -> int:
     return len(written.fraction or "")
 
 
+class _Extent(NamedTuple):
+    """The largest of each thing that some numbers need."""
+
+    whole: int = 1
+    decimals: int = 0
+    whole_before_power: int = 0
+    decimals_before_power: int = 0
+    positive_power: int = 0
+    negative_power: int = 0
+
+    @classmethod
+    def of(cls, written: Written) -> _Extent:
+        if not written.exponent:
+            return cls(_whole(written), _decimals(written))
+        power = int(written.exponent)
+        return cls(1, 0, _whole(written), _decimals(written), max(0, power), max(0, -power))
+
+    @property
+    def places(self) -> tuple[int, int]:
+        """The digits on each side of a fixed point that holds them all."""
+        whole = max(self.whole, self.whole_before_power + self.positive_power)
+        return whole, max(self.decimals, self.decimals_before_power + self.negative_power)
+
+
 def _those_that_fit(numbers: list[Written]) -> tuple[list[Written], int, int]:
     """Keep the numbers that share a fixed point in two words, and give the digits on each side."""
-    kept, whole, scale = [], 1, 0
-    power_whole, power_decimals, least_power, most_power = 1, 0, 0, 0
+    kept, extent = [], _Extent()
     for written in sorted(numbers, key=lambda written: abs(int(written.exponent or 0))):
-        before = whole, scale, power_whole, power_decimals, least_power, most_power
-        if written.exponent:
-            power_whole = max(power_whole, _whole(written))
-            power_decimals = max(power_decimals, _decimals(written))
-            least_power = min(least_power, int(written.exponent))
-            most_power = max(most_power, int(written.exponent))
-            whole = max(whole, power_whole + most_power)
-            scale = max(scale, power_decimals - least_power)
-        else:
-            whole, scale = max(whole, _whole(written)), max(scale, _decimals(written))
-        if whole + scale <= _TWO_WORDS:
+        wider = _Extent(*map(max, extent, _Extent.of(written)))
+        if sum(wider.places) <= _TWO_WORDS:
             kept.append(written)
-        else:
-            whole, scale, power_whole, power_decimals, least_power, most_power = before
-    return kept, whole, scale
+            extent = wider
+    return kept, *extent.places
 
 
 def _affixes(numbers: list[Written], spelling: NumberSpelling) -> list[Affixes]:
