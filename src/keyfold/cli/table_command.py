@@ -5,13 +5,14 @@ from __future__ import annotations
 import atexit
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import click
 
 from keyfold.cli.completion import complete_column
+from keyfold.engines.spark.masters import parse_conf
 from keyfold.errors import UsageError
 from keyfold.files.output import writing
 from keyfold.tables.options import FORMATS
@@ -23,7 +24,7 @@ by_option = _columns("--by", metavar="KEY", help="Group by this. Repeatable.")
 all_option = click.option("--all", is_flag=True, help="Make one group, with no key column.")
 
 _ARGUMENTS = {
-    "FILE": "A file, a folder, a glob, or - for standard input, which is the default."
+    "FILE": "A file, a folder, a glob, a URL, or - for standard input, which is the default."
     " gzip, bzip2, xz and zstd are read as they are.",
     "COLUMN": "A name, or a number from 1; 1,2 is a list. COLUMN:3-5 takes those characters of it,"
     " and :16-19 those of the whole line.",
@@ -80,6 +81,8 @@ _SECTIONS = {
         _option("--plot-file FILE", "Also draw the result in a .png, .svg or .pdf file."),
     ],
     "Running": [
+        _option("--master URL", "Run on Apache Spark, such as spark://HOST:7077 or yarn."),
+        _option("--conf KEY=VALUE", "A setting for Spark. Repeatable.", multiple=True),
         _option("--threads N", "By default, one for each usable CPU."),
         _option("--memory SIZE", "Spill to disk past this much, such as 2GB."),
         _option("--explain", "Show the plan and how it ran, on standard error."),
@@ -101,7 +104,8 @@ class TableCommand(click.Command):
         with formatter.section("Arguments"):
             formatter.write_dl(list(_ARGUMENTS.items()))
         own = [*self._own, self.get_help_option(ctx)]
-        for title, options in [("Options", own), *_SECTIONS.items()]:
+        sections: dict[str, Sequence[click.Parameter | None]] = {"Options": own, **_SECTIONS}
+        for title, options in sections.items():
             records = (option.get_help_record(ctx) for option in options if option)
             with formatter.section(title):
                 formatter.write_dl(list(filter(None, records)))
@@ -114,6 +118,7 @@ def run_and_print(
         raise UsageError("standard output is closed")
     if options["output"] == "-":
         options["output"] = None
+    options["conf"] = parse_conf(options["conf"])
     prints, is_terminal = options["output"] is None, sys.stdout.isatty()
     if not files and sys.stdin and sys.stdin.isatty():
         raise UsageError("name a file, or pipe some text in; - reads from the keyboard")

@@ -1,9 +1,42 @@
 """Tracebacks that show a user's own code."""
 
 import os
+import pickle
 import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NoReturn, Self
 
 _NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen runpy>")
+
+
+class TaskTraceback(Exception):
+    """The traceback from a worker, shown as the cause of the exception that it belongs to."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An exception on its way from a worker to the driver."""
+
+    pickled: bytes | None  # The exception, if it can be pickled.
+    summary: str
+    trace: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> Self:
+        from keyfold.plan.captured import dumps
+
+        pickled = None
+        with suppress(Exception):
+            pickled = dumps(error)
+        summary = "".join(traceback.format_exception_only(error)).strip()
+        return cls(pickled, summary, format_for_user(error).rstrip())
+
+    def throw(self) -> NoReturn:
+        error: BaseException = RuntimeError(f"a task failed with {self.summary}")
+        with suppress(Exception):
+            error = pickle.loads(self.pickled or b"")
+        raise error from TaskTraceback(f"\n{self.trace}")
 
 
 def format_for_user(error: BaseException) -> str:

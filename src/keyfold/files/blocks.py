@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+from keyfold.files.remote import RANGE_SIZE
 from keyfold.files.sources import Source, reading
 from keyfold.files.streams import Stream
 
 BLOCK_SIZE = 1 << 19  # Small enough to be still in the processor's cache when it is scanned.
 PADDING = 128  # Readable bytes on each side of a block, for loads that overshoot.
 _OVERHANG = 1 << 10  # Read with a block, in the hope that its last record ends there.
+_PROBE_SIZE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class BlockReader(Protocol):
 
 def open_split(split: Split, boundary: Boundary, block_size: int = BLOCK_SIZE) -> BlockReader:
     if split.source.splittable:
-        return RangeReader(split, boundary, block_size)
+        return RangeReader(split, boundary, RANGE_SIZE if split.source.remote else block_size)
     return SequentialReader(split.source, boundary.last, boundary.longest, block_size)
 
 
@@ -98,6 +100,16 @@ def read_blocks(split: Split, boundary: Boundary, block_size: int = BLOCK_SIZE) 
     with closing(open_split(split, boundary, block_size)) as reader:
         while block := reader.read(buffer):
             yield block
+
+
+def first_boundary(source: Source, offset: int, boundary: Boundary) -> int:
+    """Find where the first record at or after an offset starts, in a source that can be split."""
+    with closing(RangeReader(Split(source, offset), boundary, _PROBE_SIZE)) as reader:
+        buffer = Buffer()
+        while block := reader.read(buffer):
+            if block.stop > block.start or block.before_overlong:
+                return block.offset
+    return source.size or 0
 
 
 class RangeReader:
@@ -183,9 +195,16 @@ class SequentialReader:
     """Reads blocks one after another, each from where the last was cut."""
 
     def __init__(
-        self, source: Source, cut: Callable[[Block], int], longest: int | None, block_size: int
+        self,
+        source: Source,
+        cut: Callable[[Block], int],
+        longest: int | None,
+        block_size: int,
+        span: range | None = None,
     ) -> None:
+        """With a span, which starts at a record, read it as if it were the whole source."""
         self._source = source
+        self._span = span
         self._cut = cut
         self._longest = longest
         self._block_size = block_size
@@ -193,7 +212,7 @@ class SequentialReader:
         self._stream: Stream | None = None
         self._rest = b""
         self._index = 0
-        self._offset = source.skip
+        self._offset = source.skip if span is None else span.start
         self._stored = 0
         self._ended = False
 
@@ -203,8 +222,8 @@ class SequentialReader:
                 return None
             self._ended = True  # Stays so if reading fails.
             if not self._stream:
-                self._stream = Stream(self._source)
-                self._stream.read(self._source.skip)
+                self._stream = Stream(self._source, span=self._span)
+                self._stream.read(self._source.skip if self._span is None else 0)
             block = self._read(self._stream, buffer)
             block.stored = self._stream.stored_position - self._stored
             self._stored += block.stored

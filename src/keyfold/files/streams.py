@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import BinaryIO, Self
 
 from keyfold.errors import KeyfoldError
+from keyfold.files.remote import RANGE_SIZE
 from keyfold.files.sources import Source, reading
 
 
@@ -43,13 +44,17 @@ def detect_compression(source: Source) -> str | None:
 
 
 class Stream:
-    """The text of a source, from its first byte."""
+    """The text of a source, from its first byte; or a span of one that can be split."""
 
-    def __init__(self, source: Source, *, peek: bool = False) -> None:
+    def __init__(self, source: Source, *, peek: bool = False, span: range | None = None) -> None:
         self._source = source
+        self._left = sys.maxsize if span is None else len(span)
         with reading(source.name):
             self._stored = source.open_stored(peek=peek)
-        stream: BinaryIO = io.BufferedReader(self._stored)
+            if span:
+                self._stored.seek(span.start)
+        buffering = RANGE_SIZE if source.remote and not peek else io.DEFAULT_BUFFER_SIZE
+        stream: BinaryIO = io.BufferedReader(self._stored, buffering)
         if source.compression:
             stream = import_module(COMPRESSIONS[source.compression].module).open(stream)
         self._readinto: Callable[[memoryview], int] = (
@@ -62,12 +67,13 @@ class Stream:
 
     def fill(self, view: memoryview) -> int:
         """Read until the view is full or the text ends, and return the number of bytes."""
-        filled = 0
+        filled, view = 0, view[: self._left]
         with reading(self._source.name):
             while filled < len(view) and (count := self._read_some(view[filled:])):
                 filled += count
             if filled < len(view) and self.stored_position < (self._source.size or 0):
                 raise OSError("it shrank while it was read, or has stray bytes at its end")
+        self._left -= filled
         return filled
 
     def read(self, size: int) -> bytes:

@@ -33,7 +33,7 @@ def start_job(
     """The job's files take their places, and its notes are printed, if the block succeeds."""
     settings = Settings.of(options)
     sources = find_sources(_patterns(files) if files else [STANDARD_INPUT])
-    inputs = [*(source.path for source in sources), *map(os.fspath, also_reads)]
+    inputs = [*(source.path for source in sources), *(os.fspath(path) for path in also_reads)]
     outputs = Outputs(settings, inputs)
     sizes = [source.size for source in sources]
     total = None if None in sizes else sum(filter(None, sizes))
@@ -79,7 +79,12 @@ class Job:
         resources = Resources(
             settings.threads, memory, bool(settings.rejects), self._progress.reach
         )
-        report = run_fold(plan, store, resources)
+        if settings.is_on_spark:
+            from keyfold.engines.spark.fold import run_fold_on_spark
+
+            report = run_fold_on_spark(settings.master, settings.conf, plan, store, resources)
+        else:
+            report = run_fold(plan, store, resources)
         self._warnings += _skipped(report)
         self._outputs.write_rejects(report.rejects)
         if settings.explain:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from keyfold import machine
+from keyfold.engines.spark.masters import require_valid, was_submitted
 from keyfold.errors import UsageError
 from keyfold.expr.cells import replace_undecoded
 
@@ -45,6 +46,8 @@ class Options(TypedDict, total=False):
     output: Path | None
     plot: bool
     plot_file: Path | None
+    master: str | None
+    conf: Mapping[str, object] | None
     threads: int | None
     memory: str | int | None
     explain: bool
@@ -85,16 +88,28 @@ class Settings:
     output: str | None
     plot: bool
     plot_file: str | None
+    master: str | None
+    conf: Mapping[str, str]
     threads: int
     memory: int
     explain: bool
     quiet: bool
 
+    def __post_init__(self) -> None:
+        if self.master is not None:
+            require_valid(self.master)
+        if self.conf and not self.is_on_spark:
+            raise UsageError("--conf is for Spark, so it needs --master")
+
+    @property
+    def is_on_spark(self) -> bool:
+        return self.master is not None or was_submitted()
+
     @classmethod
     def of(cls, options: Options) -> Settings:
         if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        get = options.get
+        get: Callable[[str], Any] = options.get
         memory = get("memory")
         return cls(
             where=texts(get("where")),
@@ -116,6 +131,8 @@ class Settings:
             output=_path(get("output")),
             plot=bool(get("plot")),
             plot_file=_path(get("plot_file")),
+            master=get("master"),
+            conf={key: str(value) for key, value in (get("conf") or {}).items()},
             threads=min(at_least(1, "--threads", get("threads")) or machine.usable_cpus(), 1024),
             memory=machine.default_memory() if memory is None else _memory(memory),
             explain=bool(get("explain")),

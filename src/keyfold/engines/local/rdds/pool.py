@@ -13,6 +13,7 @@ import loky
 
 from keyfold.engines.local.rdds import worker
 from keyfold.engines.local.rdds.store import make_folder
+from keyfold.engines.tracebacks import Failure
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import writing
 from keyfold.plan.captured import dumps
@@ -21,10 +22,6 @@ from keyfold.plan.partitioners import HASH_SEED
 _RELAY_SECONDS = 0.1
 _RELAY_BYTES = 1 << 20
 _DIED = "a worker process died: it was killed, perhaps for lack of memory, or it crashed"
-
-
-class TaskTraceback(Exception):
-    """The traceback from a worker, shown as the cause of the exception that it belongs to."""
 
 
 class Pool:
@@ -48,11 +45,10 @@ class Pool:
         path = os.path.join(self._folder, os.urandom(8).hex())
         environment = {**os.environ, **self._environment}
         surroundings = worker.Surroundings(os.getcwd(), list(sys.path), environment, prepare)
-        pickled = dumps(call)
         try:
             # This may start the workers, and Ctrl-C would make one print a traceback meanwhile.
             worker.hold_interrupts(True)
-            future = self._executor.submit(worker.serve, surroundings, pickled, path)
+            future = self._executor.submit(worker.serve, surroundings, _Unsent(call), path)
         except BrokenExecutor as error:
             raise KeyfoldError(_DIED) from error
         finally:
@@ -86,9 +82,19 @@ class Call:
         for path in (self._path, *(relay.path for relay in relays)):
             with suppress(OSError):  # Windows keeps a file that the worker still has open.
                 os.remove(path)
-        if isinstance(answer, worker.Failure):
-            raise _rebuild(answer) from TaskTraceback(f"\n{answer.trace}")
+        if isinstance(answer, Failure):
+            answer.throw()
         return answer
+
+
+class _Unsent:
+    """Arrives as a call's pickle, which is made late: each task's has a copy of the functions."""
+
+    def __init__(self, call: Callable[[], Any]) -> None:
+        self._call = call
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bytes, (dumps(self._call),)
 
 
 class _Relay:
@@ -106,10 +112,3 @@ class _Relay:
             while printed := file.read(_RELAY_BYTES):
                 getattr(sys, self._stream).write(self._decoder.decode(printed))
             self._position = file.tell()
-
-
-def _rebuild(failure: worker.Failure) -> BaseException:
-    with suppress(Exception):
-        error: BaseException = pickle.loads(failure.pickled or b"")
-        return error
-    return RuntimeError(f"a task failed with {failure.summary}")

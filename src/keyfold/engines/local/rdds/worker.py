@@ -8,14 +8,12 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from keyfold.engines.tracebacks import format_for_user
+from keyfold.engines.tracebacks import Failure
 from keyfold.files.output import writing
-from keyfold.plan.captured import dumps
 
 STREAMS = {"stdout": 1, "stderr": 2}
 _WATCH_SECONDS = 0.2
@@ -37,13 +35,6 @@ class Surroundings:
         importlib.invalidate_caches()
         if self.prepare:
             self.prepare()
-
-
-@dataclass(frozen=True)
-class Failure:
-    pickled: bytes | None  # The exception, if it can be pickled.
-    summary: str
-    trace: str
 
 
 def start(driver: int, scratch: str) -> None:
@@ -68,17 +59,9 @@ def serve(surroundings: Surroundings, pickled_call: bytes, path: str) -> None:
             surroundings.enter()
             answer = pickle.loads(pickled_call)()
         except BaseException as error:
-            answer = _describe(error)
+            answer = Failure.of(error)
     with writing(f"the temporary file {path}"), open(path, "wb") as file:
         pickle.dump(answer, file)
-
-
-def _describe(error: BaseException) -> Failure:
-    pickled = None
-    with suppress(Exception):
-        pickled = dumps(error)
-    summary = "".join(traceback.format_exception_only(error)).strip()
-    return Failure(pickled, summary, format_for_user(error).rstrip())
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Runs plans on Apache Spark, which schedules, shuffles and retries our own tasks."""

@@ -1,0 +1,202 @@
+"""Run a table command's fold on Spark: fold pieces, shuffle by key, merge, and check the chain."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from keyfold.engines.local.chain import BrokenChain, Chain
+from keyfold.engines.local.fold import FoldReport, Resources
+from keyfold.engines.local.rejects import Rejects
+from keyfold.engines.spark.cluster import Cluster
+from keyfold.engines.spark.executor import prepare_executor, require_visible
+from keyfold.engines.spark.merging import Merger, packed, unpacked
+from keyfold.engines.spark.pieces import Piece, PieceFolder, PieceReport, cut_into_pieces
+from keyfold.engines.store import Store
+from keyfold.errors import KeyfoldError, UsageError
+from keyfold.expr.fold import Fold
+from keyfold.machine import parse_size
+from keyfold.plan.fold import FoldPlan
+
+_TABLES_SHARE, _DATABASE_SHARE = 0.4, 0.6  # Of a task's memory.
+_SMALLEST_TASK, _LARGEST_TASK = 16 << 20, 512 << 20
+_TASKS_PER_CORE = 2
+_FILE_COST = 1 << 20  # Opening a file counts as reading so many bytes.
+
+Numbered = list[tuple[int, Piece]]  # One task's pieces, each with its place among all of them.
+
+
+def run_fold_on_spark(
+    master: str | None, conf: Mapping[str, str], plan: FoldPlan, store: Store, resources: Resources
+) -> FoldReport:
+    for scan in plan.scans:
+        if scan.split.source.pipe:
+            raise UsageError(
+                f"Spark's executors cannot read {scan.split.source.name};"
+                " save it where they can, or run without a master"
+            )
+    job = _Job(Cluster.connect(master, conf), conf, plan, store, resources)
+    try:
+        return job.run()
+    except BrokenChain:
+        job.move_to_true_boundaries()
+    try:
+        return job.run()
+    except BrokenChain:
+        raise KeyfoldError("an input changed while it was read") from None
+
+
+class _Job:
+    def __init__(
+        self,
+        cluster: Cluster,
+        conf: Mapping[str, str],
+        plan: FoldPlan,
+        store: Store,
+        resources: Resources,
+    ) -> None:
+        self._cluster = cluster
+        self._plan = plan
+        self._store = store
+        self._resources = resources
+        memory, cores = cluster.task_memory, cluster.parallelism
+        folder = PieceFolder(int(memory * _TABLES_SHARE), plan.skip_bad, resources.keep_rejects)
+        sources = [replace(scan.split.source, folder=os.getcwd()) for scan in plan.scans]
+        share = sum((source.size or 0) + _FILE_COST for source in sources) // cores
+        self._size = min(max(share // _TASKS_PER_CORE, _SMALLEST_TASK), _LARGEST_TASK)
+        if chosen := conf.get("keyfold.splitSize"):
+            self._size = max(1, parse_size(chosen))
+        self._pieces = [
+            piece
+            for number, source in enumerate(sources)
+            for piece in cut_into_pieces(number, source, plan.scans[number].fold, self._size)
+        ]
+        # Executors need the plan for its keys and positions, which count pieces and not files.
+        self._tasks = _Tasks(
+            replace(plan, scans=(plan.scans[0],) * len(self._pieces)),
+            folder,
+            int(memory * _DATABASE_SHARE),
+            reducers=min(cores, len(self._pieces)),
+        )
+
+    def run(self) -> FoldReport:
+        cluster, tasks = self._cluster, self._tasks
+        folded = cluster.apply(cluster.spread(self._bundles()), tasks.fold)
+        results = cluster.collect(
+            cluster.apply(cluster.exchange(folded, tasks.reducers), tasks.merge)
+        )
+        reports = dict(item for item in results if isinstance(item[1], PieceReport))
+        in_order = [reports[number] for number in range(len(self._pieces))]
+        rejects = self._follow_chains(in_order)
+        for item in results:
+            if not isinstance(item[1], PieceReport):
+                self._store.add(unpacked(*item))
+        self._resources.on_progress(sum(report.stored for report in in_order))
+        return FoldReport(rejects, self._explain(in_order))
+
+    def move_to_true_boundaries(self) -> None:
+        """Start each piece where the last whole record of the one before it ends.
+
+        Each round scans side by side from the best guesses. A wrong guess soon falls into step
+        with the true rows, so few rounds are needed.
+        """
+        cluster, stops = self._cluster, dict[Piece, int | None]()
+        while True:
+            moved: list[Piece] = []
+            for piece in self._pieces:
+                if moved and (start := stops.get(moved[-1])) is not None:
+                    piece = replace(piece, split=replace(piece.split, start=start))
+                moved.append(piece)
+            unknown = [piece for piece in moved if not piece.is_last and piece not in stops]
+            if not unknown:
+                break
+            found = cluster.collect(cluster.apply(cluster.spread(unknown), self._tasks.find_stops))
+            stops.update(zip(unknown, found, strict=True))
+        self._pieces = [replace(p, split=replace(p.split, stop=stops.get(p))) for p in moved]
+
+    def _bundles(self) -> list[Numbered]:
+        """Let small files share a task."""
+        bundles: list[Numbered] = []
+        room = 0
+        for number, piece in enumerate(self._pieces):
+            split = piece.split
+            cost = (split.stop or split.source.size or self._size) - split.start + _FILE_COST
+            if cost > room:
+                bundles.append([])
+                room = self._size
+            bundles[-1].append((number, piece))
+            room -= cost
+        return bundles
+
+    def _follow_chains(self, reports: list[PieceReport]) -> list[Rejects]:
+        plan, folder = self._plan, self._store.database.folder
+        keep = self._resources.keep_rejects
+        rejects = [
+            Rejects(os.path.join(folder, f"bad{number}") if keep else None)
+            for number in range(len(plan.scans) * plan.skip_bad)
+        ]
+        first = 0
+        for number, (piece, report) in enumerate(zip(self._pieces, reports, strict=True)):
+            if number == first:
+                chain = Chain(plan.scans[piece.scan], rejects[piece.scan] if rejects else None)
+            chain.add(number - first, report.link)
+            if chain.failure:
+                raise chain.failure
+            if piece.is_last:
+                first = number + 1
+        return rejects
+
+    def _explain(self, reports: list[PieceReport]) -> dict[Fold, str]:
+        by_fold: dict[Fold, list[PieceReport]] = {}
+        for piece, report in zip(self._pieces, reports, strict=True):
+            by_fold.setdefault(piece.fold, []).append(report)
+        return {fold: self._describe(own) for fold, own in by_fold.items()}
+
+    def _describe(self, reports: list[PieceReport]) -> str:
+        where = f"on Spark at {self._cluster.master}, splits: {len(reports):,}"
+        if all(report.why_not_compiled for report in reports):
+            return f"{where}; ran in Python: {reports[0].why_not_compiled}"
+        declined = sum(report.declined for report in reports)
+        return f"{where}; compiled; {declined:,} records were declined to Python"
+
+
+@dataclass(frozen=True)
+class _Tasks:
+    """What executors do."""
+
+    plan: FoldPlan
+    folder: PieceFolder
+    memory: int  # For merging.
+    reducers: int
+
+    def fold(self, index: int, bundles: Iterator[Numbered]) -> Iterator[tuple[int, Any]]:
+        plan, merger = self.plan, self._merger()
+        for bundle in bundles:
+            for number, piece in bundle:
+                require_visible(piece.split.source)
+                report = self.folder.fold(
+                    piece, plan.position(number), lambda part: merger.add(plan.finish_keys(part))
+                )
+                # It travels with the results, so that both come from the same attempt.
+                yield number % self.reducers, (number, report)
+        for share, partial in merger.shares(self.reducers):
+            yield share, packed(partial)
+
+    def merge(self, index: int, pairs: Iterator[tuple[int, Any]]) -> Iterator[Any]:
+        merger = self._merger()
+        for _, item in pairs:
+            if isinstance(item[1], PieceReport):
+                yield item
+            else:
+                merger.add(unpacked(*item))
+        for _, partial in merger.shares(1):
+            yield packed(partial)
+
+    def find_stops(self, index: int, pieces: Iterator[Piece]) -> Iterable[int | None]:
+        return map(self.folder.true_stop, pieces)
+
+    def _merger(self) -> Merger:
+        prepare_executor()
+        return Merger(self.plan.groupings, self.memory)
