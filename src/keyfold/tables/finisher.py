@@ -115,7 +115,7 @@ class ValueFinisher:
     def check_digits(self, total: Quantity) -> None:
         """Values such as 1e300 are approximate anyway, but a sum of exact ones is never rounded."""
         limit = 10**MOST_DIGITS
-        is_approximate = any(abs(Decimal(extreme)) >= limit for extreme in self._extremes)
+        is_approximate = any(Decimal(extreme).copy_abs() >= limit for extreme in self._extremes)
         if is_approximate or total.bound < limit * 10**total.scale:
             return
         digits = f"length(ltrim({total.sql}::VARCHAR, '-')) - {total.scale}"

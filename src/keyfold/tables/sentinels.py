@@ -11,7 +11,7 @@ from keyfold.expr.fold import Grouping, Merge, Slot
 from keyfold.expr.nodes import Expr
 from keyfold.tables.results.fields import exact_field
 
-_SENTINEL = re.compile(r"(-9{3,}|9{4,})(\.9+)?|(-99|999)\.9+")
+_SENTINEL = re.compile(r"(-9{3,12}|9{4,12})(\.9+)?|(-99|999)\.9+")
 
 
 def extremes_of(values: Sequence[Expr]) -> list[Slot]:

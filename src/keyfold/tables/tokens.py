@@ -53,8 +53,8 @@ class Tokenizer:
         cuts = (code for code in range(128) if len(self._split(f"a{chr(code)}b")) > 1)
         return Runs(bytes(cuts), _LONGEST_WORD)
 
-    def __call__(self, piece: str) -> Sequence[str]:
-        found = self._split(piece if piece.isascii() else canonical(piece, False))
+    def __call__(self, key: str) -> Sequence[str]:
+        found = self._split(key if key.isascii() else canonical(key, False))
         if self.chinese:
             from rjieba import cut
 

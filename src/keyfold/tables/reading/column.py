@@ -72,13 +72,12 @@ class Column:
             )
 
     def _may_have_marks(self) -> bool:
-        """Rule out decimal commas and thousands marks by a search, which is quicker than cutting."""
+        """Rule out decimal commas and thousands marks by a search, which beats cutting."""
         data, separator = self.body.data, self.cutter.separator
-        signs = {
-            b".": rb"\.[0-9]" if separator == ";" else rb"\.[0-9]{3}\.[0-9]",
-            **({b'"': rb'"[^",\n]{0,24}+,[0-9]'} if separator == "," else {b",": rb",[0-9]"}),
-        }
-        if separator == "," and self.selector.column is None:
+        signs = {b".": rb"\.[0-9]" if separator == ";" else rb"\.[0-9]{3}\.[0-9]"}
+        if separator == "," and self.selector.column is not None:
+            signs[b'"'] = rb'"[^",\n]{1,24}+,(?<=[0-9],)[0-9]'
+        else:
             signs[b","] = rb",[0-9]"
         return any(byte in data and re.search(sign, data) for byte, sign in signs.items())
 
@@ -103,12 +102,7 @@ class Column:
             end = row.end
             yield self._text(row)
         rest, column = self.body.data[end:], self.selector.column
-        if (
-            column is None
-            or self.selector.span
-            or b'"' in rest
-            or b"\r" in rest.replace(b"\r\n", b"")
-        ):
+        if column is None or self.selector.span or b'"' in rest:
             yield from map(self._text, rows)
         else:
             yield from chain.from_iterable(_unquoted_cells(rest, self.cutter, column))

@@ -64,7 +64,8 @@ def date_patterns(text: str) -> Iterator[str]:
 
 
 def settle_dates(cells: Iterable[str], missing: frozenset[str], *, order_matters: bool) -> str:
-    first, patterns = None, []
+    first = None
+    patterns: list[str] = []
     for cell in cells:
         if is_missing(cell, missing):
             continue

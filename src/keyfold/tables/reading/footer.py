@@ -64,9 +64,10 @@ def _adds_up(last: Row, above: Sequence[Row], *, is_all: bool) -> bool:
             if total := take_apart(cell, point):
                 written = (take_apart(text, point) for text in _column(above, column))
                 values = [number.value for number in written if number]
+                summed = sum(values, Decimal())
                 rounding = Decimal(5).scaleb(-1 - len(total.fraction or ""))
-                if values and abs(sum(values) - total.value) <= rounding:
+                if values and abs(summed - total.value) <= rounding:
                     return True
-                if values and not is_all and abs(total.value) > abs(sum(values)) > 0:
+                if not is_all and abs(total.value) > abs(summed) > 0:
                     return True
     return False

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from enum import Enum, auto
+from collections.abc import Sequence
+from enum import IntEnum, auto
 from functools import lru_cache
 
 from keyfold.expr.numbers import Written, is_missing, take_apart
@@ -13,7 +14,7 @@ from keyfold.tables.reading.date_spelling import date_patterns
 OUTLINE = bytes.maketrans(b"0123456789", b"1" * 10)
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     MISSING = auto()
     NUMBER = auto()
     DATE = auto()
@@ -38,9 +39,16 @@ def kind_of_outline(outline: str, missing: frozenset[str]) -> Kind:
             return Kind.NUMBER
         if re.fullmatch(r"11?(:11){1,2}([.,]1+)?( ?[AaPp][Mm])?", outline):
             return Kind.TIME
-        if re.match(r"11?([-/.])(11?|[A-Za-z]{3})\1(11)\b", outline) or any(date_patterns(outline)):
+        if re.match(r"11?([-/.])(11?|[A-Za-z]{3})\1(11)($|[ T,])", outline) or any(date_patterns(outline)):
             return Kind.DATE
     return Kind.MISSING if outline in map(_outline, missing) else Kind.WORD
+
+
+def valued_kind(column: Sequence[Kind]) -> Kind | None:
+    """Name a column's values, if its later half has at least as many of them as of words."""
+    body = column[len(column) // 2 :]
+    is_valued = sum(map(body.count, VALUES)) >= max(body.count(Kind.WORD), 1)
+    return max(VALUES, key=body.count) if is_valued else None
 
 
 def any_number(text: str) -> Written | None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from keyfold.expr.cells import replace_undecoded
-from keyfold.tables.reading.kinds import VALUES, Kind, kind_of
+from keyfold.tables.reading.kinds import VALUES, Kind, kind_of, valued_kind
 from keyfold.tables.reading.rows import Row, usual_width
 
 _UNIT = (
@@ -75,13 +74,8 @@ class LayoutFinder:
     # What the columns hold
 
     def _valued_columns(self, full_rows: Sequence[Row]) -> dict[int, Kind]:
-        """Find the columns that hold more numbers, dates or times than words."""
-        body, valued = full_rows[len(full_rows) // 2 :], {}
-        for column in range(self._width):
-            kinds = Counter(self._kind(row.cells[column]) for row in body)
-            if sum(kinds[kind] for kind in VALUES) >= max(kinds[Kind.WORD], 1):
-                valued[column] = max(VALUES, key=kinds.__getitem__)
-        return valued
+        columns = zip(*(map(self._kind, row.cells[: self._width]) for row in full_rows), strict=True)
+        return {place: kind for place, kind in enumerate(map(valued_kind, columns)) if kind}
 
     def _kind(self, cell: str) -> Kind:
         return kind_of(cell, self._missing)

@@ -1,7 +1,7 @@
 """Tell in microseconds that two files have the same layout, for folders of thousands of them.
 
-Only plain tables are vouched for: no titles, no gaps, every row as wide as the first, and one kind
-of thing in each column. Nothing else about such a table can sway `separator` or `layout`.
+Only plain tables are vouched for: no titles, no gaps, every row as wide as the first, and no words
+among the values. Nothing else about such a table can sway its separator or its layout.
 """
 
 from __future__ import annotations
@@ -9,20 +9,23 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from keyfold.expr.framing import decode
-from keyfold.tables.reading.kinds import OUTLINE, Kind, kind_of_outline
+from keyfold.tables.reading.kinds import OUTLINE, Kind, kind_of_outline, valued_kind
 from keyfold.tables.reading.rows import FIRST_ROWS, Cutter, is_comment
 from keyfold.tables.reading.separator import MARKS
 
-_FIRST_LINES = re.compile(rb"(?:[^\n]*+\n){0,%d}+" % FIRST_ROWS)
+_FIRST_LINES = re.compile(rb"(?:[^\n]*+\n){%d}" % FIRST_ROWS)
 _ODD_SPACES = ("\r", "\v", "\f", "\0", "\x1c", "\x1d", "\x1e", "\x1f")
+
+Look = tuple[Kind | None, bool]  # The kind of a column's values, and whether any is a number.
 
 
 class Likeness(NamedTuple):
     header: bytes
-    kinds: tuple[Kind, ...]
+    columns: tuple[Look | None, ...]
 
 
 def likeness(
@@ -36,22 +39,17 @@ def likeness(
     rows = _cut(text, cutter)
     if len(rows) <= has_header or len(set(map(len, rows))) > 1:
         return None
-    columns = list(zip(*rows[has_header:], strict=True))
-    if columns and not all(cell.strip(cutter.filler) for cell in set(columns[0])):
-        return None  # It may be a row of bare separators.
-    kinds = []
-    for column in columns:
-        if not (kind := _one_kind(column, missing)):
-            return None
-        kinds.append(kind)
-    return Likeness(opening.partition(b"\n")[0] if has_header else b"", tuple(kinds))
+    columns = list(zip(*rows, strict=True))
+    if columns and not all(map(str.strip, columns[0][has_header:], repeat(cutter.filler + "-"))):
+        return None  # It may be a row of bare separators, or of dashes for units.
+    looks = tuple(_look(column, missing, has_header) for column in columns)
+    header = opening[: opening.find(b"\n")] if has_header else b""
+    return None if None in looks else Likeness(header, looks)
 
 
 def _opening(data: bytes) -> bytes:
     found = _FIRST_LINES.match(data)
-    lines = found[0] if found else b""
-    if len(lines) < len(data) and lines.count(b"\n") < FIRST_ROWS:
-        lines = data  # The last line is unended.
+    lines = found[0] if found else data
     return lines.replace(b"\r\n", b"\n").removesuffix(b"\n")
 
 
@@ -82,9 +80,12 @@ def _cut(text: str, cutter: Cutter) -> Sequence[Sequence[str]]:
     return rows if len(rows) == len(lines) and len(rows[0]) > 1 else []
 
 
-def _one_kind(column: Sequence[str], missing: frozenset[str]) -> Kind | None:
+def _look(column: Sequence[str], missing: frozenset[str], has_header: bool) -> Look | None:
     if "1" not in "".join(column):
-        return Kind.WORD
-    kinds = {kind_of_outline(cell.strip(" \t"), missing) for cell in set(column)} - {Kind.MISSING}
-    ends = {kind_of_outline(column[end].strip(" \t"), missing) for end in (0, -1)}
-    return kinds.pop() if len(kinds) == 1 and kinds == ends else None
+        return None, False
+    kind_by_cell = {cell: kind_of_outline(cell.strip(" \t"), missing) for cell in set(column)}
+    kinds = list(map(kind_by_cell.__getitem__, column))
+    valued, present = valued_kind(kinds), set(kinds[has_header:])
+    if valued and not present <= {valued, Kind.MISSING}:
+        return None
+    return valued, Kind.NUMBER in present

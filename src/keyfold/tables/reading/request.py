@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from keyfold.errors import KeyfoldError, UsageError
@@ -50,6 +51,7 @@ class Request:
         self._one_group = one_group
         self._needs_value = needs_value
         self._first: Reading | None = None
+        self._models: deque[tuple[TableFile, Fold]] = deque(maxlen=_MODELS)
         self._units: dict[int, tuple[str, str]] = {}  # By value: its unit, and who said so.
         self.notes: dict[str, list[str]] = {}  # What was assumed, and of which files.
         if one_group and self._by:
@@ -61,26 +63,27 @@ class Request:
         assert self._first
         return self._first
 
-    def scans(self, sources: Iterable[Source], plan: Planner) -> list[Scan]:
+    def scans(self, sources: Sequence[Source], plan: Planner) -> list[Scan]:
         """Plan a scan of each file that has rows; or, if none has, of one that has not."""
-        scans, empty = [], []
-        models: list[tuple[TableFile, Fold]] = []
-        for source in sources:
+        scans, empty = [], None
+        pending = list(sources)
+        for place, source in enumerate(pending):
             head = self._head(source)
-            for model, fold in models:
-                if body := model.body_if_alike(head):
-                    self._note(model.note, source)
-                    scans.append(_scan(body, fold))
-                    break
+            if scan := self._scan_like_a_model(head):
+                scans.append(scan)
+                continue
+            file = self._open(source, head)
+            if file.may_be_bare_header and not self._first and place < len(sources) - 1:
+                pending.append(source)  # A later file's header will tell.
+                continue
+            self._note(file.note, source)
+            if file.is_empty:
+                empty = empty or file
             else:
-                file = self._open(source, head)
-                self._note(file.note, source)
-                if file.is_empty:
-                    empty = empty or [file]
-                else:
-                    models = [(file, self._fold(file, plan)), *models[: _MODELS - 1]]
-                    scans.append(_scan(file.body, models[0][1]))
-        return scans or [_scan(file.body, self._fold(file, plan)) for file in empty]
+                fold = self._fold(file, plan)
+                self._models.appendleft((file, fold))
+                scans.append(_scan(file.body, fold))
+        return [_scan(empty.body, self._fold(empty, plan))] if empty and not scans else scans
 
     def number(self, reading: Reading, index: int) -> Expr:
         """Read a value column as numbers, which must have the same unit in every file."""
@@ -95,6 +98,13 @@ class Request:
                     f" those of {other_file} have {f'the unit {usual!r}' if usual else 'no unit'}"
                 )
         return expr
+
+    def _scan_like_a_model(self, head: Head) -> Scan | None:
+        for model, fold in self._models:
+            if body := model.body_if_alike(head):
+                self._note(model.note, head.source)
+                return _scan(body, fold)
+        return None
 
     def _head(self, source: Source, size: int = HEAD_SIZE) -> Head:
         return Head.read(source, self._settings.encoding, self._settings.skip or 0, size)

@@ -70,7 +70,8 @@ class Cutter:
 
     def first_rows(self, data: bytes) -> list[Row]:
         """Take all the comments at the top, however many, and some rows after them."""
-        rows, comments = self.cut(data), []
+        rows = self.cut(data)
+        comments: list[Row] = []
         for row in rows:
             if not row.is_comment:
                 return [*comments, row, *islice(rows, FIRST_ROWS - 1)]

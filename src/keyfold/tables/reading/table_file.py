@@ -66,6 +66,12 @@ class TableFile:
         is_cut_short = not self.layout.data and self._cutter.framing.complete(data) < len(data)
         return self.body.is_whole and not self.layout.data and not is_cut_short
 
+    @property
+    def may_be_bare_header(self) -> bool:
+        layout = self.layout
+        is_unsure = self._cutter.rows and self._settings.header is None and not layout.header
+        return bool(is_unsure) and len(layout.data) == 1 and not layout.has_values
+
     @cached_property
     def columns(self) -> Columns:
         layout = self.layout
@@ -190,8 +196,9 @@ class TableFile:
         layout = self.layout
         has_preamble = layout.titles or layout.units or self._footer
         may_gain_header = self._known_names and not layout.header
-        is_plain = not (has_preamble or may_gain_header) and layout.filled_width == layout.width
-        return self._likeness_of(self._head) if is_plain or not self._cutter.rows else None
+        may_gain_columns = layout.filled_width <= 2 < layout.width
+        is_plain = not (has_preamble or may_gain_header or may_gain_columns)
+        return self._likeness_of(self._head) if is_plain else None
 
     def _likeness_of(self, head: Head) -> Likeness | None:
         has_header = bool(self.layout.header)

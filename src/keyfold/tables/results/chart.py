@@ -106,8 +106,15 @@ def _measures(query: Query) -> dict[str, list[int]]:
     measures: dict[str, list[int]] = {}
     for column, heading in enumerate(query.headings):
         if heading.role is drawn:
-            measures.setdefault(printable(heading.subject or heading.name), []).append(column)
-    return measures
+            measures.setdefault(heading.subject, []).append(column)
+
+    def title(subject: str, columns: Sequence[int]) -> str:
+        name = query.names[columns[0]]
+        if len(columns) > 1:
+            return subject
+        return name if name.startswith(subject) else f"{name} of {subject}"
+
+    return {printable(title(*measure)): measure[1] for measure in measures.items()}
 
 
 def _is_time(query: Query, column: int, rows: Rows) -> bool:

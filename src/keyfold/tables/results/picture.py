@@ -75,7 +75,7 @@ def _draw_panel(axes: Axes, chart: Chart, panel: Panel) -> None:
     drawn = _draw_lines(axes, chart, panel) if chart.is_line else _draw_bars(axes, chart, panel)
     title = f"{panel.title} by {chart.key_title}" if chart.key_title else panel.title
     axes.set_title(f"{title} ({chart.remark})" if chart.remark else title, loc="left")
-    if list(panel.series) not in ([], [panel.title]):
+    if len(panel.series) > 1:
         axes.legend(drawn, list(panel.series), loc="upper left", bbox_to_anchor=(1, 1))
 
 
