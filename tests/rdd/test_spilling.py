@@ -109,3 +109,14 @@ def test_an_unpickled_array_counts_with_its_buffer():
     numpy = pytest.importorskip("numpy")
     for array in (numpy.zeros(10_000), pickle.loads(dumps(numpy.zeros(10_000)))):
         assert 80_000 < memory.estimate_size([(1, array)]) < 81_000
+
+
+def test_waiting_tasks_do_not_each_hold_a_copy_of_their_functions(make_context):
+    table = bytes(1 << 20)
+    rdd = make_context(smallInput=0).range(60, numSlices=60).map(lambda n: table[n])
+    tracemalloc.start()
+    try:
+        assert rdd.count() == 60
+        assert tracemalloc.get_traced_memory()[1] < 20 * len(table)
+    finally:
+        tracemalloc.stop()
