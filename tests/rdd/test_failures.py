@@ -28,6 +28,20 @@ def test_stop_iteration_never_shortens_a_result(sc):
             job.union(pairs).collect()
 
 
+def test_an_exception_with_its_own_constructor_arrives_unchanged(make_context):
+    class Odd(Exception):
+        def __init__(self, number, unit):
+            super().__init__(f"{number} {unit}")
+            self.unit = unit
+
+    def fail(_):
+        raise Odd(3, "degrees")
+
+    with pytest.raises(Odd) as caught:
+        make_context(smallInput=0).range(2).foreach(fail)
+    assert (str(caught.value), caught.value.unit) == ("3 degrees", "degrees")
+
+
 def test_an_exception_that_cannot_travel_is_described(make_context):
     def fail(_):
         raise LookupError("no row", (n for n in ()))

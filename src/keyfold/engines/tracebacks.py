@@ -5,7 +5,8 @@ import pickle
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NoReturn, Self
+from types import FunctionType
+from typing import Any, NoReturn, Self
 
 _NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen runpy>")
 
@@ -24,13 +25,8 @@ class Failure:
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
-        from keyfold.plan.captured import dumps
-
-        pickled = None
-        with suppress(Exception):
-            pickled = dumps(error)
         summary = "".join(traceback.format_exception_only(error)).strip()
-        return cls(pickled, summary, format_for_user(error).rstrip())
+        return cls(_pickle_error(error), summary, format_for_user(error).rstrip())
 
     def throw(self) -> NoReturn:
         error: BaseException = RuntimeError(f"a task failed with {self.summary}")
@@ -51,3 +47,28 @@ def format_for_user(error: BaseException) -> str:
 
 def users_frames(stack: traceback.StackSummary) -> list[traceback.FrameSummary]:
     return [frame for frame in stack if not frame.filename.startswith(_NOT_THE_USERS)]
+
+
+def _pickle_error(error: BaseException) -> bytes | None:
+    from keyfold.plan.captured import dumps
+
+    # Pickle calls the class with `args`, which is seldom what a constructor in Python expects.
+    is_builtin = not isinstance(type(error).__init__, FunctionType)
+    with suppress(Exception):
+        pickled = dumps(error)
+        if is_builtin or str(pickle.loads(pickled)) == str(error):
+            return pickled
+    with suppress(Exception):
+        return dumps(_WithoutConstructor(error))
+    return None
+
+
+@dataclass(frozen=True)
+class _WithoutConstructor:
+    """Is unpickled as a copy of the exception, for which `__init__` is not called."""
+
+    error: BaseException
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = type(self.error)
+        return kind.__new__, (kind,), {**vars(self.error), "args": self.error.args}
