@@ -34,7 +34,7 @@ def blocks_of(random, keys, prefixes, values):
 
 
 @pytest.mark.parametrize("budget", [1 << 30, 200_000])
-@pytest.mark.parametrize("prefixes", [["k"], ["", "键" * 4, "p" * 60, "q" * 300]])
+@pytest.mark.parametrize("prefixes", [["k"], ["", "键" * 4, "p" * 62, "p" * 124], ["", "q" * 300]])
 @pytest.mark.parametrize("seed", seeds(1))
 def test_many_keys(budget, prefixes, seed, processor):
     random = Random(seed)

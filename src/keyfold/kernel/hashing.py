@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from itertools import starmap, zip_longest
+from operator import add
 
 from keyfold.kernel.frame import Staged
 from keyfold.kernel.staged import WORD, Code, Operand, Value
 from keyfold.kernel.text import Text
 
-# Secret to each process, so that nobody can choose keys that collide.
-_SEEDS = [int.from_bytes(os.urandom(WORD)) | 1 for _ in range(4)]
+
+@cache
+def _secret(index: int) -> int:
+    """Differs in each process, so that nobody can choose keys that collide."""
+    return int.from_bytes(os.urandom(WORD)) | 1
 
 
 def _mix(one: Value, other: Operand) -> Value:
@@ -20,22 +26,23 @@ def _mix(one: Value, other: Operand) -> Value:
 
 def hash_words(words: Sequence[Value]) -> Value:
     """Only the high bits of the result are well mixed."""
-    if len(words) == 1:
-        return _mix(words[0], _SEEDS[0]) * _SEEDS[0]
-    digest: Operand = _SEEDS[0]
-    for index in range(0, len(words), 2):
-        other = words[index + 1] ^ _SEEDS[1] if index + 1 < len(words) else _SEEDS[2]
-        digest = _mix(words[index] ^ digest, other)
-    return words[0].like(digest) * _SEEDS[0]
+    mixed = _mix(words[0], _secret(0)) if len(words) == 1 else _mix_pairs(words)
+    return mixed * _secret(0)
+
+
+def _mix_pairs(words: Sequence[Value]) -> Value:
+    salted = [word ^ _secret(index) for index, word in enumerate(words)]
+    pairs = zip_longest(salted[::2], salted[1::2], fillvalue=words[0].like(_secret(-1)))
+    return reduce(add, starmap(_mix, pairs))
 
 
 def hash_text(text: Text) -> Value:
     step = 4 * WORD
-    digest = text.code.variable(text.size ^ _SEEDS[3])
+    digest = text.code.variable(text.size * _secret(-1))
     with text.code.range(text.start, text.stop, step) as address:
         piece = Text(address, (address + step).min(text.stop))
-        a, b, c, d = map(piece.padded_word, range(4))
-        digest.value = _mix(a ^ digest.value, b ^ _SEEDS[1]) + _mix(c ^ digest.value, d ^ _SEEDS[2])
+        first, *rest = map(piece.padded_word, range(4))
+        digest.value = _mix_pairs([first ^ digest.value, *rest])
     return digest.value
 
 

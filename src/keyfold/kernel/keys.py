@@ -7,8 +7,9 @@ from keyfold.kernel.lowering import Record
 from keyfold.kernel.pool import intern, stored_text
 from keyfold.kernel.staged import WORD, Value
 from keyfold.kernel.text import Text, TextVariable
-from keyfold.kernel.vectors import CHUNK, Bytes, register_size
+from keyfold.kernel.vectors import CHUNK
 
+_LONGEST_IN_ENTRY = 2 * CHUNK
 _POOLED = 0xFE  # UTF-8 has neither this byte nor the 0xFF that pads short keys.
 
 
@@ -18,23 +19,31 @@ class TextKey:
     def __init__(self, record: Record, text: Text) -> None:
         sizes = sorted(len(cell.encode(errors="replace")) for cell in text.sample) or [0]
         usual = sizes[len(sizes) * 49 // 50]
-        self.size = max(WORD, min(CHUNK, -(-usual // WORD) * WORD))
+        self.size = -(-usual // WORD) * WORD if 0 < usual <= _LONGEST_IN_ENTRY else WORD
         code, count = record.code, self.size // WORD
         words, done = [code.variable(0) for _ in range(count)], code.label()
         with code.when(text.size > self.size, rarely=True):
             words[0].value = intern(record, text) << 8 | _POOLED
             code.jump(done)
-        for index, word in enumerate(words):
-            word.value = text.padded_word(index)
+        for word, value in zip(words, _padded_words(text, self.size), strict=True):
+            word.value = value
         code.place(done)
         self.words = [word.value for word in words]
 
     def read(self, address: Value) -> Text:
-        padding = Bytes(address, register_size(self.size)).among([0xFF])
-        text = TextVariable(Text(address, address + padding.trailing_zeros().min(self.size)))
+        text = TextVariable(Text(address, Text(address, address + self.size).find_among([0xFF])))
         with address.code.when(address.load(8) == _POOLED):
             text.value = stored_text(address.load() >> 8)
         return text.value
+
+
+def _padded_words(text: Text, size: int) -> list[Value]:
+    """A load may overshoot a text by one chunk only, so a longer one is read in two."""
+    if size <= CHUNK:
+        return [text.padded_word(index) for index in range(size // WORD)]
+    middle = text.start + text.size.min(CHUNK)
+    first, rest = Text(text.start, middle), Text(middle, text.stop)
+    return _padded_words(first, CHUNK) + _padded_words(rest, size - CHUNK)
 
 
 class NumberKey:
