@@ -22,7 +22,7 @@ class TableStorage:
         self._entry_size = entry_size
         self._region: Region | None = None
         self._capacity = self._limit = 0
-        self._first_capacity = max(2, 1 << (HUGE_PAGE // entry_size - 1).bit_length() - 1)
+        self._first_capacity = 1 << max(1, (HUGE_PAGE // entry_size - 1).bit_length() - 1)
 
     @property
     def count(self) -> int:
