@@ -1,6 +1,7 @@
 """Compile a module for a processor, and call its functions without the GIL."""
 
 import ctypes
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -64,12 +65,19 @@ class MachineCode:
                 f"this system does not let keyfold run its kernel: {error}"
             ) from error
         machine = processor.machine()
-        self._engine = llvm.create_mcjit_compiler(optimize(source, machine), machine)
+        module = optimize(source, machine)
+        self._engine = llvm.create_mcjit_compiler(module, machine)
+        weakref.finalize(self, _dispose, self._engine, module).atexit = False
         self._engine.finalize_object()
 
     def function(self, name: str, arity: int) -> Callable[..., int]:
         """The function lives only as long as this object does."""
         return word_function(arity)(self._engine.get_function_address(name))  # type: ignore[no-any-return]
+
+
+def _dispose(engine: llvm.ExecutionEngine, module: llvm.ModuleRef) -> None:
+    """The module holds its context until now. The collector could free that first, and crash."""
+    engine.close()
 
 
 def word_function(arity: int) -> type:
