@@ -60,7 +60,7 @@ _SECTIONS = {
         _option("--skip N", "Pass over the first N lines of each file."),
         _option("--encoding NAME", "The encoding, if it is not UTF-8, such as cp1252 or gbk."),
         _option("--decimal MARK", "The decimal mark: . or ,"),
-        _option("--date-format FORMAT", "Such as %d/%m/%Y, epoch or epoch-ms."),
+        _option("--date-format FORMAT", "Such as %d/%m/%Y, epoch, epoch-ms or excel."),
         _option("--missing TEXT", "This stands for no value. Repeatable.", multiple=True),
         _option("--ignore-case", "Make one key of those that differ only in case."),
         _option("--skip-bad", "Go on past bad rows, and count them."),

@@ -139,6 +139,16 @@ def epoch_date(ticks: Number | None, per_second: int) -> datetime | None:
         raise BadRecord(f"{ticks} is no time in seconds; try --date-format epoch-ms") from None
 
 
+@operation(Type.NUMBER, gives=Type.DATE)
+def spreadsheet_date(days: Number | None) -> datetime | None:
+    if days is None:
+        return None
+    try:
+        return datetime(1899, 12, 30) + timedelta(seconds=round(days * 86400))
+    except OverflowError:
+        raise BadRecord(f"{days} is no spreadsheet's number for a day") from None
+
+
 def join_fields(moment: Any, part: str) -> Any:
     """Write the fields down to `part` as one number, such as 194910 for a month."""
     joined = moment.year

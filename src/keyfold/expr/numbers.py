@@ -21,6 +21,7 @@ EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decim
 _MISSING = re.compile(r"(?i)(#?n/?a|[-+]?nan|null|\\N|[-‐-―−]+|\*+|)")
 _CURRENCY = r"[A-Z]{0,3}[$¢-¥֏؋৳฿₠-⃀﹩＄￠￡￥￦]|[A-Z]{3}(?=\s)"
 _UNIT = r"(?:[^\W\d_]|[°%‰$¢-¥฿₠-⃀℃℉])(?:[^\d()\-−]{0,15}[^\d\s()\-−])?(?:(?<=m)[23])?"
+_FOOTNOTE = "[*#†‡]{0,3}"  # As in 35.5*, for an estimate. The number stands all the same.
 _LARGEST_EXPONENT, _MOST_DECIMALS = 308, 400  # What a double can show, and a little more.
 
 
@@ -55,7 +56,8 @@ def _grammar(point: str, grouped: bool) -> re.Pattern[str]:
         rf"(?:(?P<currency>{_CURRENCY})\s*(?P<late_sign>[-+−])?)?)"
         rf"(?=[{point}]?[0-9])(?P<whole>{thousands}|[0-9]*)(?:[{point}](?P<fraction>[0-9]*))?"
         rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
-        rf"(?P<after>(?P<minus>-)?(?:\s*(?P<unit>{_UNIT}))?(?P<late_minus>-)?(?(open)\s*\))\s*)"
+        rf"(?P<after>(?P<minus>-)?(?:\s*(?P<unit>{_UNIT}))?(?P<late_minus>-)?(?(open)\s*\))"
+        rf"{_FOOTNOTE}\s*)"
     )
 
 

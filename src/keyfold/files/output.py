@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from keyfold.errors import KeyfoldError
 from keyfold.files.terminal import printable
+from keyfold.files.uploads import locate_output, upload
+from keyfold.files.urls import is_url, redacted, without_file_scheme
 
 
 @contextmanager
@@ -20,15 +22,17 @@ def writing(name: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise KeyfoldError(f"cannot write {name}: {error.strerror or error}") from error
+        raise KeyfoldError(f"cannot write {redacted(name)}: {error.strerror or error}") from error
 
 
 @contextmanager
 def replacing(path: str) -> Iterator[str]:
     """Give the path of an empty draft, which becomes the output if the block succeeds."""
+    path = without_file_scheme(path)
     if os.path.isdir(path) or path.endswith(os.sep):
-        raise KeyfoldError(f"cannot write {path}: it is a folder")
-    with _sent_on(path) if _is_stream(path) else _put_in_place(path) as draft:
+        raise KeyfoldError(f"cannot write {redacted(path)}: it is a folder")
+    way = _uploaded if is_url(path) else _sent_on if _is_stream(path) else _put_in_place
+    with way(path) as draft:
         yield draft
 
 
@@ -50,11 +54,28 @@ def _is_stream(path: str) -> bool:
 
 
 @contextmanager
-def _sent_on(path: str) -> Iterator[str]:
+def _temporary_draft() -> Iterator[str]:
     with writing("a temporary folder"):
         folder = tempfile.TemporaryDirectory(prefix="keyfold-")
     with folder:
-        draft = os.path.join(folder.name, "draft")
+        yield os.path.join(folder.name, "draft")
+
+
+@contextmanager
+def _uploaded(url: str) -> Iterator[str]:
+    with writing(url):
+        target = locate_output(url)
+        if target.kind() == "directory":
+            raise OSError("it is a folder")
+    with _temporary_draft() as draft:
+        yield draft
+        with writing(url):
+            upload(draft, target)
+
+
+@contextmanager
+def _sent_on(path: str) -> Iterator[str]:
+    with _temporary_draft() as draft:
         yield draft
         with writing(path), open(path, "ab") as stream:
             send(draft, stream)

@@ -46,6 +46,8 @@ class Column:
         values = list(islice(self._present(), FIRST_ROWS))
         kinds = Counter(map(kind_of, values))
         kind = max(kinds, key=lambda k: (kinds[k], k is not Kind.WORD), default=Kind.MISSING)
+        if kind is Kind.TIME:  # Only those of a 24-hour clock, with all digits, sort as text.
+            return Contents(kind, all(re.fullmatch("[0-9]{2}:[0-9:.,]+", text) for text in values))
         numbers = map(any_number, set(values)) if kind is Kind.NUMBER else ()
         return Contents(kind, len(kinds) <= 1 and len({n.unit for n in numbers if n}) <= 1)
 

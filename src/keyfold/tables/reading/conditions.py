@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from keyfold.errors import UsageError
@@ -21,7 +21,7 @@ from keyfold.expr.nodes import BadRecord, Expr
 from keyfold.expr.numbers import is_missing, number_is, take_apart, text_presence
 from keyfold.tables.options import Settings
 from keyfold.tables.reading.column import Column
-from keyfold.tables.reading.date_spelling import EPOCHS, date_patterns
+from keyfold.tables.reading.date_spelling import COUNTED, date_patterns
 from keyfold.tables.reading.kinds import Kind, kind_of
 from keyfold.tables.reading.selectors import Selector
 from keyfold.tables.reading.table_file import TableFile
@@ -58,6 +58,8 @@ class Condition:
                 return [self._on_number(file, selector)]
             case Kind.DATE:
                 return [self._on_date(file, selector)]
+            case Kind.TIME if re.match("[0-9]:", self.text):
+                return replace(self, text=f"0{self.text}").filters(file, settings)
         text = file.text(selector)
         is_present = number_is(text_presence(text, settings.missing), "=", 1)
         return [*([is_present] if self.is_order else []), self.on_text(text, settings)]
@@ -87,6 +89,10 @@ class Condition:
             settings.date_format or file.ask(Column.starts_with_date, selector)
         ):
             return Kind.DATE  # Such dates may look like numbers, as 20230601 does.
+        if held is Kind.TIME and self.is_order and not is_uniform:
+            raise UsageError(
+                f"--where can order the times of {self.key} only if they are like 09:30"
+            )
         # Among codes such as 17 and 17B, equality is that of text. Only values have an order.
         return held if self.is_order or (is_uniform and held in (wanted, Kind.DATE)) else Kind.WORD
 
@@ -123,7 +129,7 @@ def _place_in_cycle(text: str, cycle: str) -> int:
 
 def _read_date(text: str, column_pattern: str) -> tuple[datetime, str]:
     """Read a date written as the column's are, or unmistakably. Name its last field too."""
-    patterns = [] if column_pattern in EPOCHS else [column_pattern]
+    patterns = [] if column_pattern in COUNTED else [column_pattern]
     if len(evident := list(date_patterns(text))) == 1:
         patterns += evident
     for spelling in map(DateSpelling, patterns):

@@ -12,6 +12,15 @@ from keyfold.expr.nodes import BadRecord
 from keyfold.expr.numbers import is_missing
 
 EPOCHS = {"epoch": 1, "epoch-ms": 1000}  # Ticks in a second.
+SPREADSHEET = "excel"
+COUNTED = (*EPOCHS, SPREADSHEET)  # The formats in which a date is a number.
+
+_NEED_A_WORD = {
+    r"[0-9]{1,2}([-/.])\w+\1[0-9]{2}\b.*": "has no century; add --date-format, such as %d/%m/%y",
+    r"[1-6][0-9]{4}([.,][0-9]+)?": "may be a spreadsheet's day number; add --date-format excel",
+    r"1[0-8][0-9]{8}(\.[0-9]+)?": "may be seconds since 1970; add --date-format epoch",
+    r"1[0-8][0-9]{11}": "may be milliseconds since 1970; add --date-format epoch-ms",
+}
 
 # Each is tried only on texts that start in its way, which spares compiling all the others.
 _PATTERNS = {
@@ -70,9 +79,9 @@ def settle_dates(cells: Iterable[str], missing: frozenset[str], *, order_matters
         if is_missing(cell, missing):
             continue
         if not patterns:
-            if re.match(r"[0-9]{1,2}([-/.])\w+\1[0-9]{2}\b", cell):
-                advice = "has no century; add --date-format, such as %d/%m/%y or %m/%d/%y"
-                raise Unsettled(cell, advice)
+            for look, advice in _NEED_A_WORD.items():
+                if re.fullmatch(look, cell):
+                    raise Unsettled(cell, advice)
             first, patterns = cell, list(date_patterns(cell))
         else:
             patterns = [pattern for pattern in patterns if _fits(cell, pattern)] or patterns

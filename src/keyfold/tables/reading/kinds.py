@@ -39,7 +39,9 @@ def kind_of_outline(outline: str, missing: frozenset[str]) -> Kind:
             return Kind.NUMBER
         if re.fullmatch(r"11?(:11){1,2}([.,]1+)?( ?[AaPp][Mm])?", outline):
             return Kind.TIME
-        if re.match(r"11?([-/.])(11?|[A-Za-z]{3})\1(11)($|[ T,])", outline) or any(date_patterns(outline)):
+        if re.match(r"11?([-/.])(11?|[A-Za-z]{3})\1(11)($|[ T,])", outline) or any(
+            date_patterns(outline)
+        ):
             return Kind.DATE
     return Kind.MISSING if outline in map(_outline, missing) else Kind.WORD
 

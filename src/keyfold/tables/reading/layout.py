@@ -14,6 +14,8 @@ _UNIT = (
     r"(?i)[(\[].*[)\]]|.*[°%/$€£²³℃].*|deg.*|[mck]?[mgsl]|[cfkhvw]|[hk]?pa|kwh?|mb|mph|kts?|ppm|in"
     r"|min|sec|hours|days|years|units?|pcs|mj|usd|eur|celsius|fahrenheit|percent|utc|.*yyyy.*"
 )
+_FAILED_NUMBER = r"(?i)[-+]?inf(inity)?|#[A-Z/0]+[!?]|[-+－]?[０-９][０-９.．]*"
+RULE = "-=+:| \t"  # What the line under a header is drawn with.
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ class LayoutFinder:
     # What the columns hold
 
     def _valued_columns(self, full_rows: Sequence[Row]) -> dict[int, Kind]:
-        columns = zip(*(map(self._kind, row.cells[: self._width]) for row in full_rows), strict=True)
+        columns = zip(
+            *(map(self._kind, row.cells[: self._width]) for row in full_rows), strict=True
+        )
         return {place: kind for place, kind in enumerate(map(valued_kind, columns)) if kind}
 
     def _kind(self, cell: str) -> Kind:
@@ -111,6 +115,8 @@ class LayoutFinder:
             return True
         if count == self._width or self._is_ragged:
             return False
+        if self._is_aligned and not self._valued:  # Lines of a log are of any length.
+            return self._precedes_gap(place)
         # `New York 5` is a bad row among the likes of `Oslo 3`, and is not to be lost as a title.
         ends_like_row = self._kind(row.cells[-1]) is self._valued.get(self._width - 1)
         is_prose = self._is_aligned and self._has_labels(row)
@@ -121,7 +127,7 @@ class LayoutFinder:
     @property
     def _is_ragged(self) -> bool:
         usual = sum(len(row.cells) == self._width for row in self._body)
-        return len(self._body) >= 10 and usual < 0.8 * len(self._body)
+        return usual < 0.8 * len(self._body)
 
     def _precedes_gap(self, place: int) -> bool:
         return any(map(self._starts_block, range(place + 1, len(self._rows))[:1]))
@@ -174,6 +180,8 @@ class LayoutFinder:
         row, names = self._rows[place], self._names(place)
         if any(map(self._is_data, self._rows[:place])) and not self._is_all_words(row):
             return False  # It is a bad row.
+        if any(re.fullmatch(_FAILED_NUMBER, names[n]) for n in self._valued if n < len(names)):
+            return False
         if len(names) == self._width:
             is_lone = self._width > 1 and not any(names[1:])
             has_labels = self._has_labels(row._replace(cells=names))
@@ -222,6 +230,8 @@ class LayoutFinder:
     # Units
 
     def _is_units(self, row: Row) -> bool:
+        if "--" in row.text and not row.text.strip(RULE):
+            return True
         kinds = [self._kind(cell) for cell in row.cells]
         if not self._valued or any(kind in VALUES for kind in kinds):
             return False

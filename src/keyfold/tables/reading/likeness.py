@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from keyfold.expr.framing import decode
 from keyfold.tables.reading.kinds import OUTLINE, Kind, kind_of_outline, valued_kind
+from keyfold.tables.reading.layout import RULE
 from keyfold.tables.reading.rows import FIRST_ROWS, Cutter, is_comment
 from keyfold.tables.reading.separator import MARKS
 
@@ -40,8 +41,8 @@ def likeness(
     if len(rows) <= has_header or len(set(map(len, rows))) > 1:
         return None
     columns = list(zip(*rows, strict=True))
-    if columns and not all(map(str.strip, columns[0][has_header:], repeat(cutter.filler + "-"))):
-        return None  # It may be a row of bare separators, or of dashes for units.
+    if columns and not all(map(str.strip, columns[0][has_header:], repeat(cutter.filler + RULE))):
+        return None  # It may be a row of bare separators, or of dashes.
     looks = tuple(_look(column, missing, has_header) for column in columns)
     header = opening[: opening.find(b"\n")] if has_header else b""
     return None if None in looks else Likeness(header, looks)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import dropwhile
+from itertools import dropwhile, islice
 
 from keyfold.expr.framing import BLANKS, Rows
 from keyfold.tables.reading.head import whole_lines
@@ -14,6 +14,8 @@ from keyfold.tables.reading.kinds import any_number
 from keyfold.tables.reading.rows import Cutter, Row, usual_width
 
 MARKS = ("\t", ";", "|", ",")  # In order of precedence. Blanks come after them all.
+ONE_COLUMN = Rows("\t")  # With no tab in sight, it leaves each line one cell.
+_FEW_ROWS = 5
 _ENOUGH = 1 << 16  # Bytes. Wide rows tell in fewer lines.
 
 
@@ -51,7 +53,6 @@ class _Trial:
 
 
 def find_separator(data: bytes) -> Rows:
-    """With no separator in sight, a tab leaves each line one cell."""
     data = _opening(data)
     trials = (_Trial.of(data, mark) for mark in MARKS if mark.encode() in data)
     tables = [trial for trial in trials if trial.is_table]
@@ -63,7 +64,15 @@ def find_separator(data: bytes) -> Rows:
         blanks = _Trial.of(data, BLANKS)
         if blanks.is_table and (not best or _is_aligned(blanks, best)):
             best = blanks
-    return Rows(best.separator if best else "\t")
+    return Rows(best.separator) if best else ONE_COLUMN
+
+
+def may_be_aligned(separator: str, rows: Iterable[Row]) -> bool:
+    """Say whether the first rows are like `Ulm 1,5`, which reads just as `Route 66,5` does."""
+    if separator != ",":
+        return False
+    texts = (row.text for row in islice(rows, _FEW_ROWS))
+    return {bool(re.fullmatch(r"[^,]*[^\s,]\s+[-+]?[0-9]+,[0-9]+", t)) for t in texts} == {True}
 
 
 def _opening(data: bytes) -> bytes:

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
 from keyfold.errors import KeyfoldError, UsageError
 from keyfold.expr.cells import Shape, cell, cells, characters, decoded, has_content, text_is
-from keyfold.expr.dates import DateSpelling, date, date_part, epoch_date
+from keyfold.expr.dates import DateSpelling, date, date_part, epoch_date, spreadsheet_date
 from keyfold.expr.fold import Fold, Grouping
-from keyfold.expr.framing import Rows
+from keyfold.expr.framing import Rows, decode
 from keyfold.expr.nodes import RECORD, SOURCE_NAME, Expr
 from keyfold.expr.numbers import NumberSpelling, number
 from keyfold.tables.options import Settings
 from keyfold.tables.reading.column import Column
-from keyfold.tables.reading.date_spelling import EPOCHS
+from keyfold.tables.reading.date_spelling import EPOCHS, SPREADSHEET
 from keyfold.tables.reading.footer import find_footer
 from keyfold.tables.reading.head import Head
 from keyfold.tables.reading.kinds import Kind, kind_of
-from keyfold.tables.reading.layout import LayoutFinder
+from keyfold.tables.reading.layout import Layout, LayoutFinder
 from keyfold.tables.reading.likeness import Likeness, likeness
 from keyfold.tables.reading.rows import Cutter
 from keyfold.tables.reading.selectors import Columns, Selector, spans_in
-from keyfold.tables.reading.separator import find_separator
+from keyfold.tables.reading.separator import ONE_COLUMN, find_separator, may_be_aligned
 
 _T = TypeVar("_T")
 
@@ -51,12 +52,29 @@ class TableFile:
             self._cutter = Cutter(Rows(settings.sep) if settings.sep else find_separator(head.data))
         else:
             self._cutter = Cutter(None, spans_in(arguments))
-        rows = self._cutter.first_rows(head.data)
-        finder = LayoutFinder(rows, settings.missing, is_aligned=self._cutter.is_aligned)
-        has_titles = needs_cells and settings.skip is None
-        self.layout = finder.find(settings.header, self._is_named, has_titles=has_titles)
+        self.layout = self._find_layout()
+        if needs_cells and not settings.sep and len(self.layout.names or ()) == 1:
+            self._cutter = Cutter(ONE_COLUMN)  # Under a single name, `1,5` is a single cell.
+            self.layout = self._find_layout()
         self.body = head.after(self.layout.data_start)
         self._footer = find_footer(self.body, self._cutter)
+        self._repeated_headers = self._headers_in(self.body)
+
+    def _find_layout(self) -> Layout:
+        settings, cutter = self._settings, self._cutter
+        rows = cutter.first_rows(self._head.data)
+        finder = LayoutFinder(rows, settings.missing, is_aligned=cutter.is_aligned)
+        has_titles = bool(cutter.rows) and settings.skip is None
+        return finder.find(settings.header, self._is_named, has_titles=has_titles)
+
+    def _headers_in(self, body: Head) -> list[str]:
+        """Find the header again among the rows, where files were joined end to end."""
+        header = self.layout.header
+        written = header.text.encode(errors="surrogateescape") if header else b""
+        if not header or self.layout.width < 2 or written not in body.data:
+            return []
+        lines = set(body.data.splitlines())
+        return [decode(line) for line in (written, BOM_UTF8 + written) if line in lines]
 
     # What was found
 
@@ -93,6 +111,10 @@ class TableFile:
         is_all_text = self._cutter.rows and layout.data and not layout.has_values
         if is_all_text and not layout.header and self._settings.header is None:
             notes.append("all columns are text, so no header is assumed (add --header for one)")
+        if self._repeated_headers:
+            notes.append("the header is passed over where it recurs")
+        if not self._settings.sep and may_be_aligned(self._cutter.separator, layout.data):
+            notes.append("cells are split at the comma (if it is a decimal mark, add --sep ' ')")
         if self._footer:
             notes.append(self._footer.note)
         return "; ".join(notes)
@@ -114,7 +136,9 @@ class TableFile:
         if self._cutter.rows:
             other.require_table()
         body = other.after(other.data.find(b"\n") + 1 if self.layout.header else 0)
-        is_alike = not find_footer(body, self._cutter) and all(
+        is_doubted = may_be_aligned(self._cutter.separator, self._cutter.cut(body.data))
+        is_odd = is_doubted or find_footer(body, self._cutter) or self._headers_in(body)
+        is_alike = not is_odd and all(
             question(Column(body, self._cutter, selector, self._settings)) == answer
             for (question, selector), answer in self._answers.items()
         )
@@ -131,9 +155,9 @@ class TableFile:
         self._last_used = max(columns, default=-1)
 
     def fold(self, filters: Sequence[Expr], groupings: Sequence[Grouping]) -> Fold:
+        footers = [self._footer.text] if self._footer and self._footer.is_passed_over else []
         is_row = [has_content(RECORD, self._cutter.filler)]
-        if self._footer and self._footer.is_passed_over:
-            is_row.append(text_is(RECORD, "!=", self._footer.text, False))
+        is_row += (text_is(RECORD, "!=", text, False) for text in self._repeated_headers + footers)
         return Fold(self._cutter.framing, (*is_row, *filters), tuple(groupings))
 
     def text(self, selector: Selector) -> Expr:
@@ -154,6 +178,9 @@ class TableFile:
         if pattern in EPOCHS:
             ticks = number(self._written(selector), NumberSpelling(missing=missing))
             return date_part(epoch_date(ticks, EPOCHS[pattern]), part)
+        if pattern == SPREADSHEET:
+            days = number(self._written(selector), self.ask(Column.number_spelling, selector))
+            return date_part(spreadsheet_date(days), part)
         spelling = DateSpelling(pattern, missing)
         if selector.part and not spelling.has(selector.part):
             raise KeyfoldError(f"{self.name}: dates like {pattern} have no {selector.part}")
@@ -194,10 +221,11 @@ class TableFile:
     @cached_property
     def _likeness(self) -> Likeness | None:
         layout = self.layout
-        has_preamble = layout.titles or layout.units or self._footer
+        has_other_rows = layout.titles or layout.units or self._footer or self._repeated_headers
         may_gain_header = self._known_names and not layout.header
         may_gain_columns = layout.filled_width <= 2 < layout.width
-        is_plain = not (has_preamble or may_gain_header or may_gain_columns)
+        is_doubted = may_be_aligned(self._cutter.separator, layout.data)
+        is_plain = not (has_other_rows or may_gain_header or may_gain_columns or is_doubted)
         return self._likeness_of(self._head) if is_plain else None
 
     def _likeness_of(self, head: Head) -> Likeness | None:
