@@ -20,6 +20,9 @@ class Engine(Protocol):
     ) -> list[list[Any]]:
         """Apply an action to some partitions, and list what it gave for each."""
 
+    def explain(self, node: Node) -> str:
+        """Say, for each stage up to a node, what is compiled or why not."""
+
     def persist(self, node: Node, checkpoint: str | None = None) -> None:
         """Keep partitions once they are computed; all of them, if a folder is named for that."""
 

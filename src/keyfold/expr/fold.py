@@ -11,6 +11,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from keyfold.expr.evaluate import evaluator
+from keyfold.expr.flow import Flow
 from keyfold.expr.framing import Framing, decode
 from keyfold.expr.nodes import POSITION, BadRecord, Expr
 from keyfold.expr.numbers import EXACT
@@ -70,6 +71,8 @@ class Fold:
     framing: Framing
     filters: tuple[Expr, ...]  # Tried in order. Nothing else is computed for a record they drop.
     groupings: tuple[Grouping, ...]
+    flow: Flow | None = None  # With one, the groupings take the entries that it emits.
+    checks: tuple[Expr, ...] = ()  # Computed for each entry, only because they may fail.
 
     def describe(self) -> Iterator[str]:
         yield f"cut into {self.framing}"

@@ -52,6 +52,30 @@ class Runs:
 
 
 @dataclass(frozen=True)
+class Lines:
+    """Every line is a record, or every piece of one between `others`. Blocks hold whole lines."""
+
+    others: bytes = b""
+    keeps_empty: bool = True
+
+    boundary = Boundary()
+
+    def spans(self, data: bytes) -> Iterator[Span]:
+        if not self.keeps_empty:
+            return Runs(self.others).spans(data)
+        closed = data if data[-1:] in LINE_ENDS else data + b"\n"
+        others = re.escape(self.others)
+        pieces = re.finditer(rb"([^\n\r%s]*)(?:\r\n?|[\n%s])" % (others, others), closed)
+        return (piece.span(1) for piece in pieces)
+
+    def complete(self, data: bytes) -> int:
+        return len(data)
+
+    def __str__(self) -> str:
+        return "words" if self.others else "lines"
+
+
+@dataclass(frozen=True)
 class Rows:
     """Each line that is not empty is a record, but a quoted cell may hold line ends."""
 
@@ -102,6 +126,6 @@ class Rows:
         return f"rows split at {'blanks' if self.separator == BLANKS else repr(self.separator)}"
 
 
-Framing = Runs | Rows
+Framing = Runs | Lines | Rows
 
 LINES = Runs(longest=LONGEST_ROW)

@@ -21,6 +21,10 @@ class Type(Enum):
     NUMBER = "an exact int or Decimal, or None if missing"
     DATE = "datetime, or None if missing"
     CELLS = "list of str"
+    INT = "int"
+    FLOAT = "float"
+    PIECES = "list of str, cut from a text"
+    STATE = "whatever a reducer has gathered so far"
 
 
 class BadRecord(Exception):

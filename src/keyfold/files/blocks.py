@@ -18,6 +18,7 @@ from keyfold.files.streams import Stream
 
 BLOCK_SIZE = 1 << 19  # Small enough to be still in the processor's cache when it is scanned.
 PADDING = 128  # Readable bytes on each side of a block, for loads that overshoot.
+_COMPRESSION_RATIO = 5
 _OVERHANG = 1 << 10  # Read with a block, in the hope that its last record ends there.
 _PROBE_SIZE = 1 << 16
 
@@ -29,6 +30,12 @@ class Split:
     source: Source
     start: int = 0
     stop: int | None = None
+
+    @property
+    def estimated_size(self) -> int:
+        """Guess the bytes of its text."""
+        size = (self.stop or self.source.size or 0) - self.start
+        return size * (_COMPRESSION_RATIO if self.source.compression else 1)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from keyfold.kernel.frame import MOST_IN_BATCH, SCRATCH_SIZE, Frame, Request, Ta
 from keyfold.kernel.jit import word_function
 from keyfold.kernel.kernel import Kernel
 from keyfold.kernel.memory import HUGE_PAGE, Region, address_of
-from keyfold.kernel.pool import NO, POOL_ENTRY_SIZE, STORED_HEADER, YES
+from keyfold.kernel.pool import NO, POOL_ENTRY_SIZE, STORED_HEADER
 from keyfold.kernel.row_style import MOST_USUAL_MARKS
 from keyfold.kernel.slots import MOST_COMBINED
 from keyfold.kernel.storage import TableStorage
@@ -61,7 +61,7 @@ class NativeFolder:
         self._frame.callback = ctypes.cast(self._callback, ctypes.c_void_p).value
         for name in ("starts", "ends"):
             self._provide(name, (MOST_IN_BATCH + CHUNK + 2) * POSITION_SIZE)
-        self._provide("staging", MOST_IN_BATCH * program.item_size)
+        self._provide("staging", program.most_items * program.item_size)
         self._provide("scratch", SCRATCH_SIZE, PADDING)
 
     def fold(self, block: Block, position: int, source: str) -> Scanned:
@@ -120,8 +120,9 @@ class NativeFolder:
             raise ValueError("a block needs padding on both sides, and less than 2 GiB")
         if size > self._room_for:
             self._room_for = size + size // 8
-            for name in ("marks", "suspects", "declined"):
-                self._provide(name, (self._room_for + CHUNK + MOST_USUAL_MARKS) * POSITION_SIZE)
+            listing = (self._room_for + CHUNK + MOST_USUAL_MARKS) * POSITION_SIZE
+            for name, lists in (("marks", 1), ("suspects", 1), ("declined", 2)):
+                self._provide(name, lists * listing)
         self._frame.data, self._frame.size = address_of(block.data) + block.start, size
 
     def _provide(self, name: str, size: int, padding: int = 0) -> None:
@@ -152,7 +153,7 @@ class NativeFolder:
                     size = ctypes.c_int64.from_address(second).value
                     self._verdicts += size + 64
                     text = ctypes.string_at(second + STORED_HEADER, size).decode()
-                    return YES if self._program.questions[first](text) else NO
+                    return NO + self._program.questions[first](text)
         except BaseException as error:
             self._failure = error
             return 0

@@ -9,6 +9,7 @@ from keyfold.kernel.staged import Cell, Operand, Value
 
 BATCH = 256  # Records are indexed, then parsed, then combined, about this many at a time.
 MOST_IN_BATCH = BATCH + 64
+MOST_ENTRIES = 2048  # That a flow may emit for one record.
 SCRATCH_SIZE = 1 << 20
 
 

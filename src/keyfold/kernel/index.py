@@ -12,7 +12,7 @@ from operator import and_
 
 from llvmlite import ir
 
-from keyfold.expr.framing import BLANKS, LINE_ENDS, Framing, Rows
+from keyfold.expr.framing import BLANKS, LINE_ENDS, Framing, Lines, Rows
 from keyfold.kernel.frame import BATCH, Frame, Staged
 from keyfold.kernel.row_style import RowStyle
 from keyfold.kernel.staged import Code, Module, Value, Variable
@@ -39,6 +39,11 @@ def index_function(
     The offset is outside any record, or at the start of one; so is `frame.resume` afterwards.
     """
     return module.function("index", 2, partial(_write_index, framing, style, sample))
+
+
+def takes_only_ascii(framing: Framing, sample: Sequence[bytes]) -> bool:
+    """Python's operations on text are far simpler on ASCII, so other bytes may be made suspect."""
+    return isinstance(framing, Lines) and all(map(bytes.isascii, sample))
 
 
 def close_block(frame: Staged) -> None:
@@ -107,7 +112,10 @@ def _write_index(
         here, live = Bytes(chunks.address, CHUNK), low_bits(size - chunks.offset.value)
         suspect = code.constant(0)
         if not (style and style.is_broken):
-            suspect = _broken_text(chunks, here, is_rare=all(map(bytes.isascii, sample)))
+            if takes_only_ascii(framing, sample):
+                suspect = here.unusual()
+            else:
+                suspect = _broken_text(chunks, here, is_rare=all(map(bytes.isascii, sample)))
         if isinstance(framing, Rows):
             row = _RowMasks(chunks, here, framing, has_quotes=any(b'"' in row for row in sample))
             breaks, suspect = row.line_ends, suspect | row.suspect
@@ -118,8 +126,12 @@ def _write_index(
         else:
             breaks = here.among(LINE_ENDS + framing.others)
         after_break = chunks.after(breaks, 1)
-        record_ends = breaks & ~after_break & live
-        extend(starts, after_break & ~breaks & live, len(sample))
+        if isinstance(framing, Lines) and framing.keeps_empty:
+            crlf = here.among([_LF]) & Bytes(chunks.address - 1, CHUNK).among([_CR])
+            record_starts, record_ends = after_break & ~crlf, breaks & ~crlf & live
+        else:
+            record_starts, record_ends = after_break & ~breaks, breaks & ~after_break & live
+        extend(starts, record_starts & live, len(sample))
         extend(ends, record_ends, len(sample))
         if isinstance(framing, Rows):
             separators = sum(record.count(framing.separator.encode()) for record in sample)

@@ -6,7 +6,8 @@ it takes from there. So the sample decides how fast a kernel is, never what it c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from keyfold.kernel.frame import SCRATCH_SIZE, Staged
 from keyfold.kernel.staged import Code, Operand, Unsupported, Value, Variable
 from keyfold.kernel.text import Text
 
-Question = Callable[[str], bool]
+Question = Callable[[str], int]
 _Form = TypeVar("_Form", bound=Callable[..., Any])
 _FAILED = object()
 
@@ -60,7 +61,7 @@ class Sample:
             return _FAILED
         try:
             return expr.operation.meaning(*inputs, *expr.settings)
-        except BadRecord:
+        except (BadRecord, ValueError, LookupError, ArithmeticError):
             return _FAILED
 
 
@@ -88,13 +89,14 @@ class Record:
         self.code: Code = frame.address.code
         self.declined = self.code.label()
         self.questions: list[Question] = []  # What the kernel asks of Python, once for each text.
+        self.is_ascii = False  # Every text so far is known to be.
         self._sample = sample
         self._scratch = scratch
         self._values: dict[Expr, Any] = {}
 
     def bind(self, expr: Expr, value: Any) -> None:
         if isinstance(value, Text):
-            value = replace(value, sample=self._sample.of(expr))
+            value = replace(value, sample=self._sample.of(expr) or value.sample)
         self._values[expr] = value
 
     def lower(self, expr: Expr) -> Any:
@@ -104,6 +106,13 @@ class Record:
             inputs = map(self.lower, expr.inputs)
             self.bind(expr, NATIVE_FORMS[expr.operation](self, *inputs, *expr.settings))
         return self._values[expr]
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """Surround code that may not run, so that later code computes its own values."""
+        before = dict(self._values)
+        yield
+        self._values = before
 
     def require(self, condition: Value) -> None:
         """Decline the record, which has changed nothing yet, unless a condition holds."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from keyfold.kernel.frame import Frame, Request, Staged, TableHeader, call_back
 from keyfold.kernel.hashing import Entries, hash_text, hash_words
@@ -49,10 +50,7 @@ def intern(record: Record, text: Text) -> Value:
 
 def ask(record: Record, text: Text, question: Question) -> Value:
     """Have Python answer a question, once for each distinct text."""
-    index = len(record.questions)
-    if index == 32:
-        raise Unsupported("too many conditions on text")
-    record.questions.append(question)
+    index = _number_of(record, question)
     stored = intern(record, text)
     verdicts = spare_word(stored)
     with record.code.when(verdicts.value >> 2 * index & 3 == 0, rarely=True):
@@ -60,6 +58,39 @@ def ask(record: Record, text: Text, question: Question) -> Value:
         record.require(verdict != 0)
         verdicts.value |= verdict << 2 * index
     return verdicts.value >> 2 * index & YES != 0
+
+
+def ask_for_number(record: Record, text: Text, question: Question) -> Value:
+    """Do as `ask` does, for an answer of -1 or more."""
+    # No text has a zero byte, so one with this tag has a spare word all to itself.
+    index = _number_of(record, _Tagged(question))
+    start = record.scratch(text.size + _Tagged.SIZE)
+    start.copy_from(text.start, text.size)
+    (start + text.size).store(index << 8, 8 * _Tagged.SIZE)
+    stored = intern(record, Text(start, start + text.size + _Tagged.SIZE))
+    answer = spare_word(stored)
+    with record.code.when(answer.value == 0, rarely=True):
+        answer.value = call_back(record.frame, Request.VERDICT, index, stored)
+        record.require(answer.value != 0)
+    return answer.value - YES
+
+
+@dataclass(frozen=True)
+class _Tagged:
+    SIZE = 2
+
+    question: Question
+
+    def __call__(self, text: str) -> int:
+        return self.question(text[: -self.SIZE]) + 1
+
+
+def _number_of(record: Record, question: Question) -> int:
+    if question not in record.questions:
+        if len(record.questions) == 32:
+            raise Unsupported("too many conditions on text")
+        record.questions.append(question)
+    return record.questions.index(question)
 
 
 def write_pool_absorb(code: Code, header: Value, start: Value, stop: Value) -> None:

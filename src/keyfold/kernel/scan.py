@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 
 import keyfold.kernel.forms  # noqa: F401  (Registers the native forms.)
+from keyfold.expr.flow import emits_several
 from keyfold.expr.fold import Fold
 from keyfold.expr.framing import Rows
 from keyfold.expr.nodes import POSITION, RECORD, SOURCE_NAME
 from keyfold.kernel.exact import Exact
 from keyfold.kernel.export import Exporter
-from keyfold.kernel.frame import Frame, Request, Staged, TableHeader, call_back
+from keyfold.kernel.flow import write_flow
+from keyfold.kernel.frame import (
+    BATCH,
+    MOST_ENTRIES,
+    MOST_IN_BATCH,
+    Frame,
+    Request,
+    Staged,
+    TableHeader,
+    call_back,
+)
 from keyfold.kernel.hashing import Entries, write_pack
-from keyfold.kernel.index import close_block, count_line_ends, index_function
+from keyfold.kernel.index import close_block, count_line_ends, index_function, takes_only_ascii
 from keyfold.kernel.lowering import Cut, Question, Record, Sample
 from keyfold.kernel.pool import POOL_ENTRY_SIZE, write_pool_absorb
 from keyfold.kernel.row_style import RowStyle
@@ -32,6 +43,8 @@ class Program:
         self.tables: list[NativeTable] = []
         self.questions: list[Question] = []
         self.item_size = 0
+        self._emits_several = emits_several(fold.flow or ())
+        self.most_items = MOST_IN_BATCH + MOST_ENTRIES * self._emits_several
         self._sample = sample
         self._style = (
             RowStyle.of(fold.framing, sample.records) if isinstance(fold.framing, Rows) else None
@@ -74,24 +87,34 @@ class Program:
             stop = frame.resume.value.min(size)
             frame.lines.value += count_line_ends(frame.data.value + start, frame.data.value + stop)
             code.jump_if(count == 0, done)
-            for index in range(len(self.fold.groupings)):
-                with code.when(self._header(frame, index).room.value < count, rarely=True):
-                    code.jump_if(call_back(frame, Request.TABLE_ROOM, index, count) == 0, done)
-            self._combine(frame, self._stage_batch(frame, count))
+            suspects, staged = _Suspects(frame), code.variable(0)
+            # If records give several entries, a batch may have to be combined in parts.
+            items = self.most_items if self._emits_several else count
+            with code.loop() if self._emits_several else nullcontext() as finished:
+                for index in range(len(self.fold.groupings)):
+                    with code.when(self._header(frame, index).room.value < items, rarely=True):
+                        code.jump_if(call_back(frame, Request.TABLE_ROOM, index, items) == 0, done)
+                self._combine(frame, self._stage_batch(frame, suspects, staged, count))
+                if finished:
+                    code.jump_if(staged.value == count, finished)
             code.jump_if(frame.resume.value >= frame.size.value, done)
         return frame.resume.value.min(size)
 
     def _header(self, frame: Staged, index: int) -> Staged:
         return Staged(TableHeader, frame.tables.value, index)
 
-    def _stage_batch(self, frame: Staged, count: Value) -> Value:
+    def _stage_batch(
+        self, frame: Staged, suspects: _Suspects, staged: Variable, count: Value
+    ) -> Value:
+        """Stage records from the first that is not yet, and return the end of their items."""
         code = count.code
         data, starts, ends = frame.data.value, frame.starts.value, frame.ends.value
         cutter = _Cutter(frame, self._style)
-        suspects = _Suspects(frame)
         item, scratch = code.variable(frame.staging.value), code.variable(frame.scratch.value)
         entries = [Entries(self._header(frame, n)) for n in range(len(self.fold.groupings))]
-        with code.range(0, count) as index:
+        is_full = code.label()
+        with code.range(staged.value, count) as index:
+            first_item = item.value
             start, end = ((column + index * POSITION_SIZE).load(32) for column in (starts, ends))
             record, done = Record(frame, cutter.cut(data, end), self._sample, scratch), code.label()
             suspects.decline_any(record, end)
@@ -101,17 +124,28 @@ class Program:
             record.bind(SOURCE_NAME, Text(name, name + frame.name_size.value))
             for condition in self.fold.filters:
                 code.jump_if(~record.lower(condition), done)
-            self._stage(record, item, entries)
+            if self.fold.flow is None:
+                self._stage(record, item, entries)
+            else:
+                record.is_ascii = takes_only_ascii(self.fold.framing, self._sample.records)
+                write_flow(record, self.fold.flow, partial(self._stage, record, item, entries))
             code.jump(done)
 
             code.place(record.declined)
+            item.value = first_item
             for column in (starts, ends):
                 frame.declined_stop.value.store((column + index * POSITION_SIZE).load(32), 32)
                 frame.declined_stop.value += POSITION_SIZE
             code.place(done)
+            if self._emits_several:
+                staged.value = index + 1
+                code.jump_if(item.value - frame.staging.value > BATCH * self.item_size, is_full)
+        code.place(is_full)
         return item.value
 
     def _stage(self, record: Record, item: Variable, entries: list[Entries]) -> None:
+        for check in self.fold.checks:
+            record.lower(check)
         staging = Staging(item.value)
         for index, grouping in enumerate(self.fold.groupings):
             self.tables.append(NativeTable(index, grouping, record, staging, entries[index]))

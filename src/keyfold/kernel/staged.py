@@ -55,6 +55,7 @@ class Value:
     __rshift__ = _arithmetic("lshr")
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
     __eq__, __ne__ = _comparison("=="), _comparison("!=")  # type: ignore[assignment]
+    quotient = _arithmetic("sdiv")  # Rounded towards zero.
     signed_shift = _arithmetic("ashr")
     below = _comparison("<", "icmp_unsigned")
 
@@ -200,6 +201,11 @@ class Code:
     def data(self, content: bytes) -> Value:
         """Give the address of some constant bytes."""
         return Value(self, self.builder.ptrtoint(self.module.data(content), ir.IntType(64)))
+
+    def stack(self, size: int) -> Value:
+        """Give the address of some bytes that last until the function returns."""
+        room = self.prologue.alloca(ir.ArrayType(ir.IntType(8), size))
+        return Value(self, self.builder.ptrtoint(room, ir.IntType(64)))
 
     def label(self) -> ir.Block:
         return self.builder.append_basic_block()

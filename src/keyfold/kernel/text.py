@@ -96,6 +96,11 @@ class Text:
         return sound.value
 
     def contains(self, content: bytes) -> Value:
+        return self.search(content) <= self.stop - len(content)
+
+    def search(self, content: bytes) -> Value:
+        """Give the address of some bytes, or else one from which they would pass the stop."""
+
         def both_ends(address: Value, count: int) -> Value:
             last = Bytes(address + (len(content) - 1), count).among(content[-1:])
             return Bytes(address, count).among(content[:1]) & last
@@ -107,7 +112,7 @@ class Text:
             cursor.value = Text(cursor.value, last_start + 1).find(both_ends)
             code.jump_if(holds(cursor.value, content), done)
             cursor.value += 1
-        return cursor.value <= last_start
+        return cursor.value
 
     def strip(self, members: bytes) -> Text:
         start, stop = self.find_other_than(members), self.code.variable(self.stop)

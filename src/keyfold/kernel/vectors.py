@@ -23,6 +23,22 @@ def low_bits(count: Value) -> Value:
     return mask.value
 
 
+def nth_bit(mask: Value, n: Value) -> Value:
+    """Give the place of a set bit, counting from the lowest. The mask must have it."""
+    code = mask.code
+    if n.known is not None and n.known < 8:
+        for _ in range(n.known):
+            mask &= mask - 1
+        return mask.trailing_zeros()
+    if "bmi2" in code.module.features:
+        only = code.intrinsic("llvm.x86.bmi.pdep.64", mask.ir.type, (1 << (n & 63)).ir, mask.ir)
+        return Value(code, only).trailing_zeros()
+    rest = code.variable(mask)
+    with code.range(0, n):
+        rest.value &= rest.value - 1
+    return rest.value.trailing_zeros()
+
+
 def register_size(count: int) -> int:
     """The smallest usual vector that holds so many bytes, or else a whole chunk."""
     return next((size for size in (16, 32) if count <= size), CHUNK)
@@ -73,6 +89,14 @@ class Bytes:
         words = builder.bitcast(plain, ir.VectorType(ir.IntType(64), self._type.count // 8))
         lanes = map(ir.IntType(32), range(words.type.count))
         return [Value(self._code, builder.extract_element(words, lane)) for lane in lanes]
+
+    def store_flipped(self, address: Value, low: int, high: int, bits: int) -> None:
+        """Store the bytes, with some bits flipped in those of a range."""
+        builder = self._code.builder
+        flipped = builder.xor(self._vector, self._splat(bits))
+        builder.store(
+            builder.select(self._in(low, high), flipped, self._vector), address.pointer, 1
+        )
 
     def _in(self, low: int, high: int) -> ir.Value:
         builder = self._code.builder

@@ -40,6 +40,11 @@ class Captured(Generic[T]):
         value: T = pickle.loads(self.pickled)
         return value
 
+    def copy_apart(self) -> T:
+        """Take a copy in the driver, without setting its classes back to how they were."""
+        value: T = _ApartUnpickler(io.BytesIO(self.pickled)).load()
+        return value
+
 
 def capture(value: T) -> Captured[T]:  # type: ignore[misc]
     file = io.BytesIO()
@@ -53,6 +58,25 @@ def dumps(value: object) -> bytes:
     file = io.BytesIO()
     _Pickler(file).dump(value)
     return file.getvalue()
+
+
+class _ApartUnpickler(pickle.Unpickler):
+    """cloudpickle reuses a class that the process has, and overwrites its attributes."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return _new_class if found is cloudpickle.cloudpickle._make_skeleton_class else found
+
+
+def _new_class(maker: type, name: str, bases: tuple[type, ...], *rest: Any) -> Any:
+    options, identity, extra = rest
+    is_row = bases == (tuple,)  # A named tuple has no state, and may be in a result.
+    made = cloudpickle.cloudpickle._make_skeleton_class(
+        maker, name, bases, options, identity if is_row else None, extra
+    )
+    # If it is pickled again, it is still the user's class.
+    cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS[made] = identity
+    return made
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

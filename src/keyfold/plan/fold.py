@@ -42,14 +42,19 @@ class FoldPlan:
     scans: tuple[Scan, ...]
     rekeys: Mapping[tuple[int, int], Rekey] = field(default_factory=dict)  # By grouping and key.
     skip_bad: bool = False
+    apart: bool = False  # No partial result may mix two scans.
 
     @property
     def groupings(self) -> tuple[Grouping, ...]:
         return self.scans[0].fold.groupings
 
+    @property
+    def offset_bits(self) -> int:
+        return 58 - len(self.scans).bit_length()  # A flow multiplies positions by eight.
+
     def position(self, scan: int) -> int:
         """Give the position of a scan's first byte. Positions rise through the whole input."""
-        return scan << 61 - len(self.scans).bit_length()
+        return scan << self.offset_bits
 
     def finish_keys(self, partial: Partial) -> Partial:
         for (grouping, key), rekey in self.rekeys.items():

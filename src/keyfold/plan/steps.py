@@ -44,6 +44,13 @@ def apply_steps(steps: Iterable[Step], index: int, rows: Rows, sort: Sorter) -> 
     return rows
 
 
+def apply_row_steps(steps: Iterable[Step], rows: Rows) -> Rows:
+    """Do the same for steps that take one row at a time, and so need no partition."""
+    for step in steps:
+        rows = _ROW_BY_ROW[step.kind](step.function, rows)
+    return rows
+
+
 def identity(value: Any) -> Any:
     return value
 

@@ -24,6 +24,7 @@ class ResultIterable(Generic[T]):
     """The values of one key. It has a length, and can be iterated over many times."""
 
     __slots__ = ("data",)
+    only_wraps_values = True  # For the compiler, which may have no need of them.
 
     def __init__(self, data: Any) -> None:
         self.data: Collection[T] = data

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from keyfold.engines.local.chain import Ending, Link
 from keyfold.engines.local.tuner import Tuner
-from keyfold.expr.fold import Fold, PythonFolder
+from keyfold.expr.fold import Bad, Fold, PythonFolder
 from keyfold.expr.framing import Rows, Span, count_lines
 from keyfold.files.blocks import Block, Buffer
 from keyfold.kernel.columns import columns_of
@@ -19,23 +19,33 @@ if TYPE_CHECKING:
 
 _BYTES_PER_PYTHON_KEY = 1000  # In its dictionary, and again on its way into columns.
 
+# Takes each block, its declined records and its position, in place of the fold's Python meaning.
+Fallback = Callable[[Block, list[Span], int], list[Bad]]
+
 
 class BlockFolder:
-    def __init__(self, budget: int, skip_bad: bool, emit: Callable[[Partial], None]) -> None:
+    def __init__(
+        self,
+        budget: int,
+        skip_bad: bool,
+        emit: Callable[[Partial], None],
+        fallback: Fallback | None = None,
+    ) -> None:
         self.buffer = Buffer()
         self.native: NativeFolder | None = None
         self._python: dict[Fold, PythonFolder] = {}
         self._budget = budget
         self._skip_bad = skip_bad
         self._emit = emit
+        self._fallback = fallback
 
     def fold(self, block: Block, tuner: Tuner, position: int, source: str) -> Link:
         position += block.offset
         if kernel := tuner.kernel_for(block, source):
             scanned = self._using(kernel).fold(block, position, source)
             complete, lines, spans = scanned.complete, scanned.lines, scanned.declined
-            data = block.tobytes() if spans else b""
-            if spans:
+            data = block.tobytes() if spans and not self._fallback else b""
+            if data:
                 spans = self._retry(kernel, tuner, block, data, spans, position, source)
         else:
             data, framing = block.tobytes(), tuner.fold.framing
@@ -43,7 +53,12 @@ class BlockFolder:
             lines = count_lines(data[:complete])
 
         link = Link(lines, _ending(block, complete))
-        if spans:
+        if self._fallback:
+            if bad := self._fallback(block, spans, position):
+                link.first_bad = 0, bad[0].reason
+            elif kernel and spans:
+                tuner.learn_from(kernel, block, spans, source)
+        elif spans:
             folder = self._python.get(tuner.fold) or PythonFolder(tuner.fold)
             self._python[tuner.fold] = folder
             records = ((position + start, data[start:stop]) for start, stop in spans)

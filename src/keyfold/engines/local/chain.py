@@ -47,6 +47,10 @@ class Chain:
         self._next = 0
         self._line = scan.lines_before + 1
 
+    @property
+    def lines(self) -> int:
+        return self._line - 1 - self._scan.lines_before
+
     def add(self, index: int, link: Link) -> None:
         with self._lock:
             self._waiting[index] = link

@@ -8,18 +8,30 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
-from keyfold.engines.local.block_folder import BlockFolder
+from keyfold.engines.database import Database
+from keyfold.engines.local.block_folder import BlockFolder, Fallback
 from keyfold.engines.local.chain import BrokenChain, Chain
 from keyfold.engines.local.rejects import Rejects
 from keyfold.engines.local.tuner import Tuner
-from keyfold.engines.store import Store
 from keyfold.engines.threads import POLL, running
 from keyfold.errors import KeyfoldError
 from keyfold.expr.fold import Fold
 from keyfold.files import blocks
 from keyfold.files.blocks import Block, BlockReader, SequentialReader, open_split
 from keyfold.plan.fold import FoldPlan, Partial
+
+
+class Store(Protocol):
+    """Where partial results go, from any thread."""
+
+    @property
+    def database(self) -> Database | None: ...
+
+    def add(self, partial: Partial) -> None: ...
+
+    def clear(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -34,12 +46,15 @@ class Resources:
 class FoldReport:
     rejects: list[Rejects]
     explanation: dict[Fold, str]  # How each fold ran.
+    lines: int = 0
 
 
-def run_fold(plan: FoldPlan, store: Store, resources: Resources) -> FoldReport:
+def run_fold(
+    plan: FoldPlan, store: Store, resources: Resources, fallback: Fallback | None = None
+) -> FoldReport:
     # A pipe cannot be read twice, so a job with one takes no chance of starting again.
     in_order = any(scan.split.source.pipe for scan in plan.scans)
-    job = _Job(plan, store, resources)
+    job = _Job(plan, store, resources, fallback)
     try:
         return job.run(in_order=in_order)
     except BrokenChain:
@@ -48,7 +63,10 @@ def run_fold(plan: FoldPlan, store: Store, resources: Resources) -> FoldReport:
 
 
 class _Job:
-    def __init__(self, plan: FoldPlan, store: Store, resources: Resources) -> None:
+    def __init__(
+        self, plan: FoldPlan, store: Store, resources: Resources, fallback: Fallback | None
+    ) -> None:
+        self._fallback = fallback
         self._plan = plan
         self._store = store
         self._resources = resources
@@ -74,13 +92,17 @@ class _Job:
             tuner.declined = 0
 
         budget = resources.memory // resources.threads
-        folders = [BlockFolder(budget, plan.skip_bad, self._emit) for _ in range(resources.threads)]
+        folders = [
+            BlockFolder(budget, plan.skip_bad, self._emit, self._fallback)
+            for _ in range(resources.threads)
+        ]
         try:
             with running([partial(self._work, folder) for folder in folders], self._cancel):
                 # DuckDB takes as long to load as LLVM to compile, which it does without the GIL.
                 while not self._python_is_idle.wait(POLL):
                     pass
-                self._store.database.connect()
+                if self._store.database:
+                    self._store.database.connect()
         finally:
             self._close_readers()
         for chain in self._chains:
@@ -88,11 +110,12 @@ class _Job:
                 raise failure
         with running([partial(_finish, folders)], self._cancel):
             pass
-        return FoldReport(rejects, {fold: str(tuner) for fold, tuner in self._tuners.items()})
+        explanation = {fold: str(tuner) for fold, tuner in self._tuners.items()}
+        return FoldReport(rejects, explanation, sum(chain.lines for chain in self._chains))
 
     def _rejects(self, number: int) -> Rejects:
-        keep = self._resources.keep_rejects
-        return Rejects(os.path.join(self._store.database.folder, f"bad{number}") if keep else None)
+        database = self._store.database if self._resources.keep_rejects else None
+        return Rejects(os.path.join(database.folder, f"bad{number}") if database else None)
 
     def _open(self, number: int, in_order: bool) -> BlockReader:
         scan = self._plan.scans[number]
@@ -116,6 +139,8 @@ class _Job:
         try:
             for number in self._scans_to_work_on():
                 self._fold_scan(number, folder)
+                if self._plan.apart:
+                    folder.flush()
         finally:
             self._python_is_idle.set()
 
@@ -148,7 +173,8 @@ class _Job:
 
     def _cancel(self) -> None:
         self._wanted = 0
-        self._store.database.interrupt()
+        if self._store.database:
+            self._store.database.interrupt()
 
 
 def _finish(folders: list[BlockFolder]) -> None:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from keyfold.expr.fold import Fold
+from keyfold.expr.framing import Span
 from keyfold.files.blocks import Block
 
 if TYPE_CHECKING:
@@ -63,6 +64,14 @@ class Tuner:
                 self._tolerated = self.declined + max(self._patience, len(declined))
                 self._build([*self._recently_declined, *declined], source)
             return None if self.kernel is kernel else self.kernel
+
+    def learn_from(self, kernel: Kernel, block: Block, declined: list[Span], source: str) -> None:
+        """Do as `better_than` does for records that Python has taken, but ever less often."""
+        is_due = self.declined + len(declined) > self._tolerated
+        if is_due:
+            data = block.tobytes()
+            self.better_than(kernel, [data[start:stop] for start, stop in declined], source)
+        self.leave_to_python(len(declined), despite_retry=is_due)
 
     def leave_to_python(self, count: int, *, despite_retry: bool) -> None:
         with self._lock:

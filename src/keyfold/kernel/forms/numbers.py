@@ -78,7 +78,7 @@ def _strip_affixes(record: Record, text: Text, choices: list[Affixes]) -> tuple[
 def _magnitude(record: Record, text: Text, style: NumberStyle, bits: int) -> Value:
     code, plain, powered = record.code, style.plain, style.with_exponent
     if not powered:
-        return _mantissa(record, text, plain, bits)
+        return read_mantissa(record, text, plain, bits)
     result, done = code.variable(code.constant(0, bits)), code.label()
     letter = text.find_among(b"eE")
     with code.when(letter < text.stop):
@@ -87,9 +87,9 @@ def _magnitude(record: Record, text: Text, style: NumberStyle, bits: int) -> Val
         record.require(shift.between(0, most))
         powers = b"".join((10**n).to_bytes(bits // 8, "little") for n in range(most + 1))
         power = (code.data(powers) + shift * (bits // 8)).load(bits)
-        result.value = _mantissa(record, Text(text.start, letter), powered, bits) * power
+        result.value = read_mantissa(record, Text(text.start, letter), powered, bits) * power
         code.jump(done)
-    result.value = _mantissa(record, text, plain, bits)
+    result.value = read_mantissa(record, text, plain, bits)
     code.place(done)
     return result.value
 
@@ -97,11 +97,11 @@ def _magnitude(record: Record, text: Text, style: NumberStyle, bits: int) -> Val
 def _exponent(record: Record, text: Text) -> Value:
     signs = [Affixes(b"", b"", False), Affixes(b"+", b"", False), Affixes(b"-", b"", True)]
     digits, negative = _strip_affixes(record, text, signs)
-    size = _mantissa(record, digits, Digits(4, 0, b""), 64)
+    size = read_mantissa(record, digits, Digits(4, 0, b""), 64)
     return negative.choose(-size, size)
 
 
-def _mantissa(record: Record, text: Text, digits: Digits, bits: int) -> Value:
+def read_mantissa(record: Record, text: Text, digits: Digits, bits: int) -> Value:
     """Read unsigned digits around a point, as a whole number of the last decimal place."""
     point, fraction = text.stop, record.code.constant(0, bits)
     if digits.point and digits.is_fixed:

@@ -14,21 +14,21 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
+from keyfold.engines.local.compiled.compiler import Compiler, Host
+from keyfold.engines.local.fold import Resources
 from keyfold.engines.local.rdds.dispatch import Dispatcher
 from keyfold.engines.local.rdds.stages import Cached, Folder, Shuffled, Stage, Survey
-from keyfold.engines.local.rdds.store import Spool, Stored, make_folder
+from keyfold.engines.local.rdds.store import Spool, Stored, copy_into
 from keyfold.engines.local.rdds.tasks import Task, rare_collections
 from keyfold.engines.protocol import Shared
-from keyfold.files.output import writing
-from keyfold.files.sources import reading
-from keyfold.plan.actions import Action
-from keyfold.plan.captured import Captured
+from keyfold.plan.actions import Action, Count
+from keyfold.plan.captured import Captured, capture
 from keyfold.plan.nodes import Node, Shuffle, lineage
 from keyfold.plan.steps import Function, identity
 from keyfold.plan.task import current_task
 
 # A task may hold one shuffle's table, the next one's, a sort, and the rows on their way out.
-_TABLES_PER_TASK = 4
+TABLES_PER_TASK = 4
 _BROADCASTS_HELD = 16
 
 
@@ -41,6 +41,10 @@ class Settings:
     environment: Mapping[str, str] = field(default_factory=dict)
     # Asked for a picklable function, if any, that a worker has to call before a task.
     preparation: Callable[[], Callable[[], None] | None] = lambda: None
+    least_compiled: int | None = (
+        None  # A stage that reads fewer bytes, or any if None, is Python's.
+    )
+    explain: Callable[[str], object] | None = None  # Is told how each stage runs.
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,15 @@ class LocalEngine:
         self._accumulators: dict[int, Callable[[Any], None]] = {}
         self._numbers = itertools.count()
         self._one_job = threading.RLock()  # A job has the use of every worker and all the memory.
+        this, cached = weakref.proxy(self), self._cached  # A cycle would put off the clean-up.
+        host = Host(
+            Resources(settings.workers, settings.memory),
+            is_checkpoint=lambda node: node in cached and bool(cached[node].checkpoint),
+            is_cached=cached.__contains__,
+            run_in_python=lambda node, index: this._run_in_python(node, capture(Count()), [index]),
+            report=settings.explain,
+        )
+        self._compiler = Compiler(host, settings.least_compiled)
         self._clean_up = weakref.finalize(
             self, _clean_up, self._dispatcher, self._scratch, os.getpid()
         )
@@ -81,19 +94,14 @@ class LocalEngine:
     def run(
         self, node: Node, action: Captured[Action], partitions: Sequence[int]
     ) -> list[list[Any]]:
-        final = Stage([(node, index) for index in partitions], action)
+        with self._one_job, rare_collections():
+            is_whole = list(partitions) == list(range(node.partitions))
+            answer = self._compiler.answer(node, action) if is_whole else None
+            return self._run_in_python(node, action, partitions) if answer is None else answer
+
+    def explain(self, node: Node) -> str:
         with self._one_job:
-            # A stack and not recursion: an iterative program's lineage can be very long.
-            stages = [final]
-            while True:
-                stage = stages[-1]
-                survey = Survey(stage, self._cached, self._shuffled)
-                if earlier := survey.earlier_stages():
-                    stages.append(earlier[0])
-                elif stage is not final:
-                    self._keep(stages.pop(), survey)
-                else:
-                    return self._collect(stage, survey)
+            return self._compiler.explain(node)
 
     def persist(self, node: Node, checkpoint: str | None = None) -> None:
         if checkpoint or node not in self._cached:
@@ -103,8 +111,11 @@ class LocalEngine:
         with self._one_job:
             if node in self._cached and not self._cached[node].checkpoint:
                 del self._cached[node]
+                self._compiler.originals.forget(node)
 
     def is_stored(self, node: Node) -> bool:
+        if self._compiler.originals.was_skipped(node):
+            return True
         return node in self._cached and len(self._cached[node].partitions) == node.partitions
 
     def forget_shuffles(self, node: Node) -> None:
@@ -126,23 +137,34 @@ class LocalEngine:
         self._accumulators[accumulator] = add
 
     def add_file(self, path: str) -> str:
-        folder = os.path.join(self._scratch, "files")
-        with writing(f"the temporary folder {folder}"):
-            make_folder(folder)
-        target = os.path.join(folder, os.path.basename(os.path.abspath(path)))
-        with reading(path):
-            if os.path.isdir(path):
-                return shutil.copytree(path, target, dirs_exist_ok=True)
-            return shutil.copy(path, target)
+        return copy_into(os.path.join(self._scratch, "files"), path)
 
     def stop(self) -> None:
         self._clean_up()
 
+    def _run_in_python(
+        self, node: Node, action: Captured[Action], partitions: Sequence[int]
+    ) -> list[list[Any]]:
+        final = Stage([(node, index) for index in partitions], action)
+        # A stack and not recursion: an iterative program's lineage can be very long.
+        stages = [final]
+        while True:
+            stage = stages[-1]
+            survey = Survey(stage, self._cached, self._shuffled, self._compiler)
+            if earlier := survey.earlier_stages():
+                stages.append(earlier[0])
+                continue
+            for read in dict.fromkeys(read for read, _ in stage.inputs):
+                goal = None if isinstance(stage.goal, Cached) else stage.goal
+                self._compiler.before_python(read, goal)
+            if stage is final:
+                return self._collect(stage, survey)
+            self._keep(stages.pop(), survey)
+
     def _collect(self, stage: Stage, survey: Survey) -> list[list[Any]]:
         folder = self._new_folder()
         try:
-            with rare_collections():
-                return self._run_stage(stage, survey, folder, list)
+            return self._run_stage(stage, survey, folder, list)
         finally:
             folder.remove()
 
@@ -162,7 +184,7 @@ class LocalEngine:
     ) -> list[Any]:
         """Run a task for each input, and list what `receive` makes of their sinks' outputs."""
         settings, number = self._settings, next(self._numbers)
-        memory = settings.memory // settings.workers // _TABLES_PER_TASK
+        memory = settings.memory // settings.workers // TABLES_PER_TASK
         tasks: list[Task] = []
         for (_, index), reader in zip(stage.inputs, survey.readers, strict=True):
             spills = os.path.join(folder.path, f"spills-{number}-{len(tasks)}")

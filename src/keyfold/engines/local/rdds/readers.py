@@ -9,11 +9,14 @@ from itertools import chain, zip_longest
 from operator import length_hint
 from typing import Any
 
+from keyfold.engines.local.compiled.sieve import sift
 from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.engines.local.rdds.workspace import Workspace
+from keyfold.expr.fold import Fold
 from keyfold.files.blocks import Split, read_blocks
 from keyfold.files.hadoop import LINE_ENDS, count_lines_before, lines_of, read_whole
 from keyfold.files.sources import Source
+from keyfold.files.urls import as_url
 from keyfold.plan.captured import Captured
 from keyfold.plan.steps import Rows, Step, apply_steps
 
@@ -35,9 +38,13 @@ def read_lines(split: Split, use_unicode: bool, space: Workspace) -> Iterator[An
     return lines if use_unicode else map(str.encode, lines)
 
 
+def read_sifted(split: Split, sieve: Captured[Fold], space: Workspace) -> Iterator[Any]:
+    return chain.from_iterable(_TrackedLines(split).sifted(sieve, space))
+
+
 def read_files(sources: Sequence[Source], use_unicode: bool, space: Workspace) -> Iterator[Any]:
     for source in sources:
-        name, text = f"file:{source.path}", read_whole(source)
+        name, text = as_url(source.path), read_whole(source)
         yield (name, text) if use_unicode else (name.encode(), text.encode())
 
 
@@ -71,21 +78,32 @@ class _TrackedLines:
     def __init__(self, split: Split) -> None:
         self._split = split
         self._earlier = 0
+        self._offsets: list[int] = []  # Of the lines, if others between them were dropped.
         self._lines: list[str] = []
         self._unread = iter(self._lines)
 
     def blocks(self, space: Workspace) -> Iterator[Rows]:
         for block in read_blocks(self._split, LINE_ENDS):
             self._earlier += len(self._lines)
-            self._lines = lines_of(block)
-            self._unread = iter(self._lines)
-            space.describe_position = self._describe
-            yield self._unread
-            space.describe_position = None
+            yield from self._hand_out(lines_of(block), space)
+
+    def sifted(self, sieve: Captured[Fold], space: Workspace) -> Iterator[Rows]:
+        for lines, offsets in sift(self._split, sieve):
+            self._offsets = offsets
+            yield from self._hand_out(lines, space)
+
+    def _hand_out(self, lines: list[str], space: Workspace) -> Iterator[Rows]:
+        self._lines, self._unread = lines, iter(lines)
+        space.describe_position = self._describe
+        yield self._unread
+        space.describe_position = None
 
     def _describe(self) -> str | None:
         if not (read := len(self._lines) - length_hint(self._unread)):
             return None
-        number = count_lines_before(self._split) + self._earlier + read
+        if self._offsets:
+            number = count_lines_before(Split(self._split.source, self._offsets[read - 1])) + 1
+        else:
+            number = count_lines_before(self._split) + self._earlier + read
         line = self._lines[read - 1][:_LONGEST_QUOTE]
         return f"Last line read: {self._split.source.name}, line {number}: {line!r}"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from keyfold.engines.local.compiled.compiler import Compiler
 from keyfold.engines.local.rdds import readers
 from keyfold.engines.local.rdds.readers import Reader
 from keyfold.engines.local.rdds.shuffle import Buckets, read_shuffle, write_shuffle
@@ -19,7 +20,6 @@ from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured
 from keyfold.plan.nodes import Node, Shuffle
 
-_COMPRESSION_RATIO = 5
 _BYTES_PER_ROW = 8
 
 
@@ -70,8 +70,13 @@ class Survey:
     """Follows a stage back to its sources, to find its readers or what has to run before it."""
 
     def __init__(
-        self, stage: Stage, cached: Mapping[Node, Cached], shuffled: Mapping[Node, Shuffled]
+        self,
+        stage: Stage,
+        cached: Mapping[Node, Cached],
+        shuffled: Mapping[Node, Shuffled],
+        compiler: Compiler,
     ) -> None:
+        self._compiler = compiler
         self._cached = cached
         self._shuffled = shuffled
         self._missing: dict[Node, dict[int, None]] = {}
@@ -109,19 +114,23 @@ class Survey:
         return partial(readers.read_stored, stored)
 
     def _compute(self, node: Node, index: int) -> Reader:
-        match node:
+        match node := self._compiler.stand_in(node):
             case nodes.Collection(slices, length):
                 self._note(slices[index])
                 self.input_bytes += length * _BYTES_PER_ROW // len(slices)
                 return partial(readers.read_slice, slices[index])
             case nodes.TextFile():
                 split = node.splits[index]
-                size = (split.stop or split.source.size or 0) - split.start
-                self.input_bytes += size * (_COMPRESSION_RATIO if split.source.compression else 1)
+                self.input_bytes += split.estimated_size
                 return partial(readers.read_lines, split, node.use_unicode)
             case nodes.WholeTextFiles():
                 self.input_bytes += sum(source.size or 0 for source in node.bundles[index])
                 return partial(readers.read_files, node.bundles[index], node.use_unicode)
+            case nodes.Pipeline(_, steps) if sieve := self._compiler.sieve(node):
+                self._note(steps)
+                self.input_bytes += sieve.splits[index].estimated_size
+                lines = partial(readers.read_sifted, sieve.splits[index], sieve.fold)
+                return partial(readers.read_through, lines, steps, index)
             case nodes.Pipeline(parent, steps):
                 self._note(steps)
                 return partial(readers.read_through, self._read(parent, index), steps, index)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -52,6 +53,17 @@ class Stored:
             batch = pickle.loads(pickled)
             del pickled  # A merge holds many of these generators.
             yield batch
+
+    def pieces(self, size: int) -> Iterator[bytes]:
+        """Give the stored bytes, in whole batches and about so many at a time."""
+        position, piece = self.start, bytearray()
+        while position < self.start + self.size:
+            pickled = self._read_batch(position)
+            position += _HEADER + len(pickled)
+            piece += len(pickled).to_bytes(_HEADER) + pickled
+            if len(piece) >= size or position == self.start + self.size:
+                yield bytes(piece)
+                piece.clear()
 
     def _read_batch(self, position: int) -> bytes:
         if isinstance(self.place, bytes):
@@ -115,6 +127,12 @@ class Spool:
         self._append(pending)
         return Stored(self._path, start, self._written - start, count)
 
+    def adopt(self, piece: bytes) -> Stored:
+        """Store one of another process's `pieces`, which does not say how many rows it has."""
+        start = self._written
+        self._append(bytearray(piece))
+        return Stored(self._path, start, len(piece), 0)
+
     def remove(self) -> None:
         if self._written:
             os.remove(self._path)
@@ -140,3 +158,14 @@ def make_folder(path: str) -> None:
     if not os.path.isdir(parent := os.path.dirname(path)):
         make_folder(parent)
     os.makedirs(path, mode=0o700, exist_ok=True)
+
+
+def copy_into(folder: str, path: str) -> str:
+    """Copy a file or folder into a temporary folder, and give the copy's path."""
+    with writing(f"the temporary folder {folder}"):
+        make_folder(folder)
+    target = os.path.join(folder, os.path.basename(os.path.abspath(path)))
+    with reading(path):
+        if os.path.isdir(path):
+            return shutil.copytree(path, target, dirs_exist_ok=True)
+        return shutil.copy(path, target)

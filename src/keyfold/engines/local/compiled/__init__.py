@@ -1,0 +1,1 @@
+"""Run the stages of RDD programs that compile, on threads, and merge their results in Python."""

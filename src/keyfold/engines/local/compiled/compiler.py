@@ -1,0 +1,182 @@
+"""Decide which stages of a job to compile, run those, and stand their results in for them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from keyfold.engines.local.compiled.originals import Originals
+from keyfold.engines.local.compiled.results import action_results, shuffle_results
+from keyfold.engines.local.compiled.sieve import is_selective
+from keyfold.engines.local.compiled.splits import Abandoned, Folded, fold_splits, without_marks
+from keyfold.engines.local.fold import Resources
+from keyfold.expr.fold import Fold
+from keyfold.expr.python.values import Refusal
+from keyfold.files.blocks import Split
+from keyfold.plan.actions import Action, Count
+from keyfold.plan.captured import Captured, capture
+from keyfold.plan.compiled import shortcuts
+from keyfold.plan.compiled.outline import outline
+from keyfold.plan.compiled.shortcuts import Shortcut, chain_of, shuffle_before, source_of, steps_of
+from keyfold.plan.compiled.sieve import compile_sieve
+from keyfold.plan.nodes import Node, Pipeline, Shuffle, TextFile, lineage
+
+Goal = Shuffle | Captured[Action]
+
+
+@dataclass(frozen=True)
+class Sieve:
+    fold: Captured[Fold]
+    splits: list[Split]
+    steps: int  # How many it stands in front of.
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a compiler needs of its engine."""
+
+    resources: Resources
+    is_checkpoint: Callable[[Node], bool]
+    is_cached: Callable[[Node], bool]
+    run_in_python: Callable[[Node, int], object]  # One partition, for the exception that it raises.
+    report: Callable[[str], object] | None
+
+
+class Compiler:
+    def __init__(self, host: Host, least_input: int | None) -> None:
+        """A stage that reads fewer bytes stays in Python, and with None every stage does."""
+        self._host = host
+        self._least_input = least_input
+        self.originals = Originals()
+        self._stand_ins = WeakKeyDictionary[Node, Node | None]()
+        self._sieves = WeakKeyDictionary[Node, Sieve | None]()
+        self._verdicts = WeakKeyDictionary[Node, str]()  # By shuffle, or by an action's node.
+
+    def stand_in(self, node: Node) -> Node:
+        """Give a node with the same rows, which has been computed by a kernel if one can."""
+        if node not in self._stand_ins:
+            self._stand_ins[node] = None
+            if shuffle := shuffle_before(node):
+                try:
+                    self._stand_ins[node] = self._compute(shuffle, node)
+                except BaseException:
+                    del self._stand_ins[node]
+                    raise
+        return self._stand_ins[node] or node
+
+    def answer(self, node: Node, action: Captured[Action]) -> list[list[Any]] | None:
+        """Give what an action gives for all of a node's partitions, if a kernel can."""
+        with self._attempt(node):
+            self._require_worthwhile(node)
+            shortcut = shortcuts.to_action(node, action.copy_apart())
+            results = action_results(action, self._fold(shortcut, node, node), node.partitions)
+            self._announce(node, action)
+            return results
+        return None
+
+    def sieve(self, node: Pipeline) -> Sieve | None:
+        if node not in self._sieves:
+            self._sieves[node] = None
+            with suppress(Refusal, Abandoned):
+                if isinstance(source := node.parent, TextFile):
+                    self._require_worthwhile(source)
+                    steps = steps_of([node])
+                    found = compile_sieve(steps)
+                    if found and is_selective(steps[: found[1]], source.splits[0]):
+                        splits = without_marks(source.splits)
+                        self._sieves[node] = Sieve(capture(found[0]), splits, found[1])
+        if sieve := self._sieves[node]:
+            if self.originals.have_changed(node.parent) and self._host.is_cached(node.parent):
+                return None
+            self.originals.skip(filter(self._host.is_cached, [node.parent]))
+        return sieve
+
+    def before_python(self, node: Node, goal: Goal | None) -> None:
+        """Take note of a stage that is about to run in Python. One without a goal fills a cache."""
+        if not isinstance(goal, Captured):
+            self.originals.before_filling(goal or node)
+        self._announce(node, goal)
+
+    def explain(self, node: Node) -> str:
+        """Say how each stage up to a node ran, or else how it would."""
+        nodes = lineage(node)
+        for one in nodes:
+            if (shuffle := shuffle_before(one)) and shuffle not in self._verdicts:
+                with self._attempt(shuffle):
+                    self._require_worthwhile(shuffle.parents[0])
+                    stage = shortcuts.through_shuffle(shuffle, one).stage
+                    self._verdicts[shuffle] = f"compiles: {stage}"
+        if node not in self._verdicts:
+            with self._attempt(node):
+                self._require_worthwhile(node)
+                shortcuts.to_action(node, Count())
+                self._verdicts[node] = "compiles, if its action does"
+        shuffles = [one for one in reversed(nodes) if isinstance(one, Shuffle)]
+        stages = [self._describe(side, shuffle) for shuffle in shuffles for side in shuffle.parents]
+        return "\n".join(
+            stages if shuffles[-1:] == [node] else [*stages, self._describe(node, None)]
+        )
+
+    def _compute(self, shuffle: Shuffle, node: Node) -> Node | None:
+        with self._attempt(shuffle):
+            self._require_worthwhile(parent := shuffle.parents[0])
+            if any(map(self._host.is_checkpoint, chain_of(node)[:-1])):
+                raise Refusal("its groups are checkpointed")
+            shortcut = shortcuts.through_shuffle(shuffle, node)
+            pairs = shuffle_results(shuffle, shortcut.stage, self._fold(shortcut, parent, shuffle))
+            self.originals.skip(chain_of(node)[:-1])
+            self._announce(parent, shuffle)
+            return Pipeline(pairs, shortcut.after) if shortcut.after else pairs
+        return None
+
+    def _fold(self, shortcut: Shortcut, node: Node, judged: Node) -> Folded:
+        try:
+            folded = fold_splits(shortcut.stage, shortcut.source.splits, self._host.resources)
+        except Abandoned as abandoned:
+            # Python would come to the same exception, but only after all the splits before.
+            if abandoned.failing_split:
+                self._host.run_in_python(node, abandoned.failing_split)
+            raise
+        self.originals.skip(filter(self._host.is_cached, chain_of(node)))
+        declined = f"{folded.declined:,} {shortcut.stage.fold.framing} declined"
+        self._verdicts[judged] = (
+            f"compiled: {shortcut.stage}; {folded.lines:,} lines read, {declined}"
+        )
+        return folded
+
+    def _require_worthwhile(self, node: Node) -> None:
+        if self._least_input is None:
+            raise Refusal("compiling is turned off")
+        source, chain = source_of(node), chain_of(node)
+        if sum(split.estimated_size for split in source.splits) < self._least_input:
+            raise Refusal("its input is too small to repay compiling")
+        if any(map(self._host.is_checkpoint, chain)):
+            raise Refusal("it has to write a checkpoint")
+        if self.originals.have_changed(source):
+            raise Refusal("its files have changed since they were first read")
+
+    @contextmanager
+    def _attempt(self, judged: Node) -> Iterator[None]:
+        try:
+            yield
+        except (Refusal, Abandoned) as reason:
+            self._verdicts[judged] = f"Python: {reason}"
+        except RecursionError:
+            self._verdicts[judged] = "Python: its functions are nested too deeply"
+
+    def _announce(self, node: Node, goal: Goal | None) -> None:
+        if self._host.report:
+            self._host.report(self._describe(node, goal))
+
+    def _describe(self, node: Node, goal: Goal | None) -> str:
+        judged = goal if isinstance(goal, Shuffle) else node
+        verdict = self._verdicts.get(judged, "Python: every row goes on to Python")
+        if not isinstance(chain_of(node)[0], TextFile):
+            verdict = f"Python: {shortcuts.NOT_FROM_TEXT}"
+        elif verdict.startswith("Python"):
+            for sieve in filter(None, map(self._sieves.get, chain_of(node))):
+                verdict += f"\n  compiled: a filter for the lines that pass step {sieve.steps}"
+        return f"{outline(node, goal)}\n  {verdict}"

@@ -1,0 +1,1 @@
+"""Read users' Python functions into flows of typed expressions. Nothing of theirs is ever run."""

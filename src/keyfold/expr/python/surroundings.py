@@ -1,0 +1,121 @@
+"""What functions take from outside themselves: captured variables, modules and objects.
+
+Functions that are understood change none of it, so to them it is all constant.
+"""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+import sys
+from types import FunctionType, MemberDescriptorType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+from keyfold.expr.python.scopes import Scope, outer_value
+from keyfold.expr.python.source import bound_names, module_of
+from keyfold.expr.python.values import SYMBOLIC, TYPES, Listing, Refusal, Value, is_tuple
+
+if TYPE_CHECKING:
+    from keyfold.expr.python.reader import Reader
+
+KNOWN_MODULES = {"builtins", "functools", "heapq", "math", "operator", "re", "string"}
+_MISSING = object()
+_CONTAINERS = (list, set, frozenset, dict)
+
+
+class Surroundings:
+    def __init__(self, reader: Reader) -> None:
+        self.names: set[str] = set()  # Of the variables and attributes that were read.
+        self.objects: dict[int, object] = {}  # The containers that were read, by its id.
+        self.uses_modules = False  # Some of it belongs to the user's imported modules.
+        self._reader = reader
+        self._plain: dict[int, tuple[object, bool]] = {}
+
+    def variable(self, function: FunctionType, name: str) -> Value:
+        value, names = outer_value(function, name), function.__globals__
+        if name in names or name in function.__code__.co_freevars:
+            self.names.add(name)
+        module = sys.modules.get(names.get("__name__", ""))
+        if module and vars(module) is names and name not in function.__code__.co_freevars:
+            self._require_as_imported(module, name)
+        return self.noted(value)
+
+    def attribute(self, owner: object, name: str) -> Value:
+        """Read an attribute, if that runs none of the owner's code."""
+        if type(owner) is ModuleType and name in vars(owner):
+            if owner.__name__ not in (*KNOWN_MODULES, "sys") or name == "argv":
+                self._require_as_imported(owner, name)
+            return self.noted(vars(owner)[name])
+        kind = type(owner)
+        if name in getattr(kind, "constant_attributes", ()):  # Such as a broadcast's value.
+            self.objects[id(owner)] = owner
+            return self.noted(getattr(owner, name))
+        is_class = isinstance(owner, type)
+        self.names.add(name)
+        self.uses_modules |= (owner if is_class else kind).__module__ not in (
+            "__main__",
+            "builtins",
+        )
+        found = inspect.getattr_static(owner, name, _MISSING)
+        usual: Any = (type if is_class else object).__getattribute__
+        if found is not _MISSING and kind.__getattribute__ is usual:
+            is_own = not is_class and getattr(owner, "__dict__", {}).get(name, _MISSING) is found
+            if is_own or not hasattr(type(found), "__get__"):
+                return self.noted(found)
+            if type(found) in (FunctionType, staticmethod, classmethod, MemberDescriptorType):
+                return self.noted(getattr(owner, name, None))
+            if owner is str:
+                return found
+        raise Refusal(f"the attribute {name} of {kind.__name__} is not compiled")
+
+    def noted(self, value: Value) -> Value:
+        if isinstance(value, SYMBOLIC):
+            raise Refusal("the compiler's own objects are not compiled")
+        if type(value) in (list, set, dict):
+            self.objects[id(value)] = value
+        return value
+
+    def is_plain(self, value: Value) -> bool:
+        """Tell whether a value is constant, and made only of Python's own types."""
+        if type(value) in TYPES or value is None or type(value) in (range, re.RegexFlag):
+            return True
+        if is_tuple(value):
+            return all(map(self.is_plain, value))
+        if type(value) not in _CONTAINERS:
+            return False
+        if id(value) not in self._plain:
+            self._plain[id(value)] = value, False  # For one that holds itself.
+            members = [*value, *value.values()] if type(value) is dict else value
+            self._plain[id(value)] = value, all(map(self.is_plain, members))
+        return self._plain[id(value)][1]
+
+    def _require_as_imported(self, module: ModuleType, name: str) -> None:
+        """Workers import a module afresh, so they miss whatever the driver has done to it."""
+        value = vars(module).get(name, _MISSING)
+        if value is _MISSING or module.__name__.partition(".")[0] == "keyfold":
+            return
+        self.uses_modules = True
+        tree = module_of(getattr(module, "__file__", None) or "", vars(module))
+        binding = [top for top in tree.body if name in bound_names([top])]
+        match binding:
+            case [ast.Import() | ast.ImportFrom() | ast.ClassDef()] if _is_code(value):
+                return
+            case [ast.FunctionDef()] if getattr(value, "__module__", None) == module.__name__:
+                return
+            case [ast.Assign([ast.Name()], written) | ast.AnnAssign(value=ast.expr() as written)]:
+                if _is_code(value) or self._is_as_written(value, written, module):
+                    return
+        raise Refusal(f"{module.__name__}.{name} may be different in a worker")
+
+    def _is_as_written(self, value: Value, written: ast.expr, module: ModuleType) -> bool:
+        code = (lambda: None).__code__.replace(co_filename=module.__file__ or "")
+        scope = Scope(FunctionType(code, vars(module)), (), self._reader.depth)
+        fresh = self._reader.evaluate(written, scope)
+        fresh = list(fresh.parts) if isinstance(fresh, Listing) else fresh
+        is_comparable = type(value) is re.Pattern or self.is_plain(value)
+        return is_comparable and type(fresh) is type(value) and bool(fresh == value)
+
+
+def _is_code(value: object) -> bool:
+    return inspect.isroutine(value) or isinstance(value, type | ModuleType)

@@ -1,0 +1,1 @@
+"""Rewrite the stage from a text file to its first shuffle or action as a fold."""
