@@ -3,12 +3,14 @@
 import math
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from keyfold.errors import UsageError
 
 _CGROUP = Path("/sys/fs/cgroup")
 _MEMORY_IF_UNKNOWN = 4 << 30
+_M_ARENA_MAX = -8
 
 
 def usable_cpus() -> int:
@@ -24,9 +26,19 @@ def usable_cpus() -> int:
 def default_memory() -> int:
     """Take half of the machine's or the container's memory: the file cache needs the rest."""
     limits = [*_cgroup_numbers("memory.max"), *_cgroup_numbers("memory/memory.limit_in_bytes")]
+    limits += ([limit] for limit in _address_space_limits())
     if hasattr(os, "sysconf"):
         limits.append([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")])
     return min((limit for [limit] in limits), default=_MEMORY_IF_UNKNOWN) // 2
+
+
+def spare_address_space() -> None:
+    """Under `ulimit -v`, stop glibc from reserving 64 MB for each thread that allocates."""
+    if _address_space_limits():
+        import ctypes
+
+        with suppress(AttributeError):  # Other C libraries have neither the call nor the habit.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def parse_size(size: str | int) -> int:
@@ -35,6 +47,15 @@ def parse_size(size: str | int) -> int:
     if not found:
         raise UsageError(f"{size!r} is not a size; write one such as 512MB or 4GB")
     return int(float(found[1]) * (1 << 10 * " kmgt".index(found[2] or " ")))
+
+
+def _address_space_limits() -> list[int]:
+    if os.name != "posix":
+        return []
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return [] if limit == resource.RLIM_INFINITY else [limit]
 
 
 def _cgroup_numbers(name: str) -> list[list[int]]:

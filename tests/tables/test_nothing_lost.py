@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,18 @@ def test_a_row_over_the_limit(run, top):
     run("stats", top + "x" * (18 << 20) + ",1\n").assert_refused("16 MiB")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
+def test_an_open_quote_is_refused_within_a_gigabyte(run_process, write):
+    import resource
+
+    write("in.txt", 'a,1\n"b,2\n' + "c,3\n" * 5_000_000)
+    outcome = run_process(
+        "stats in.txt --threads 2",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)),
+    )
+    outcome.assert_refused("line 2", "16 MiB")
+
+
 @posix
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143)])
 def test_an_interrupted_job_leaves_nothing(start, write, name, code):
@@ -152,3 +165,10 @@ def test_names_and_paths_stay_text_in_sql(run, write):
     run('stats "it\'s/in.tsv" --value 2,2 --agg median -o "it\'s/o\'ut*.tsv" --sort c0')
     assert Path("it's/o'ut*.tsv").read_text().endswith("\n');--\t1\t1\n")
     assert run('top "it\'s/in.tsv"').table[0] == ["c0", "rank", name]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not valid text")
+def test_an_output_folder_whose_name_does_not_decode(run, write):
+    write("caf\udce9/old", "")
+    run("count -o caf\udce9/out.csv", "a\n")
+    assert Path("caf\udce9/out.csv").read_text() == "line,count\na,1\n"

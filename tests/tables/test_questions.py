@@ -6,8 +6,6 @@ import statistics
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("either_path")
-
 VISITS = """day,site,low
 2024/01/09,north,-6
 2024/06/30,north,-999
@@ -77,7 +75,7 @@ SPRING = """\
         ("words --where word~^un", "undo redo", ["undo|1"]),
     ],
 )  # fmt: skip
-def test_answer(run, line, text, rows):
+def test_answer(either_path, run, line, text, rows):
     assert run(line, text).rows == rows
 
 
@@ -98,7 +96,7 @@ def test_answer(run, line, text, rows):
         ("--where 'site!~r'", 1),
     ],
 )
-def test_where(run, conditions, count):
+def test_where(either_path, run, conditions, count):
     assert run(f"count --all {conditions}", VISITS).rows == [str(count)]
 
 
@@ -164,6 +162,8 @@ def test_stopwords_are_read_as_the_text_is(run, write):
         ("count -o out.xlsx", [".xlsx"]),
         ("count --plot-file out.txt", ["png"]),
         ("top --by site --value low -n 0", ["-n"]),
+        ("count --rejects -", ["output file"]),
+        ("count - -", ["only once"]),
         ("count --nonsense", ["--nonsense"]),
     ],
 )

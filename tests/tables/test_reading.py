@@ -9,8 +9,6 @@ import pytest
 
 from keyfold.files.streams import COMPRESSIONS
 
-pytestmark = pytest.mark.usefixtures("either_path")
-
 SUMS = ["Bonn|7", "Hof|3.5"]
 WITH_HEADER = {
     "plain": "town,t\nHof,1.5\nBonn,7\nHof,2\n",
@@ -65,7 +63,7 @@ def test_the_header_is_found_with_no_options(run, text):
 
 
 @pytest.mark.parametrize("name", WITH_HEADER | ONLY_BY_NAME)
-def test_the_header_is_found_by_its_names(run, name):
+def test_the_header_is_found_by_its_names(kernel_always, run, name):
     text = (WITH_HEADER | ONLY_BY_NAME)[name]
     assert run("stats --by town --value t --agg sum", text).rows == SUMS
 
@@ -112,7 +110,7 @@ def test_the_header_is_found_by_its_names(run, name):
         ("--encoding utf-16", "é\t1\r\n".encode("utf-16"), ["é|1"]),
     ],
 )  # fmt: skip
-def test_sums(run, options, text, rows):
+def test_sums(either_path, run, options, text, rows):
     assert run(f"stats --agg sum {options}", text).rows == rows
 
 
@@ -163,7 +161,7 @@ def test_refusals(run, options, text, words):
         ("2021年8月7日", "2021年8月27日"),
     ],
 )
-def test_dates(run, dates):
+def test_dates(either_path, run, dates):
     text = "day;t\n" + "".join(f"{date};1\n" for date in dates)
     assert run("count --by day:day", text).rows == ["2021-08-07|1", "2021-08-27|1"]
 
@@ -199,7 +197,7 @@ def test_notes(run):
     assert run("stats --quiet", "k,v\na,-999\n").err == run("stats", "a,1\n").err == ""
 
 
-def test_skipped_rows_are_counted_and_kept(run, tmp_path):
+def test_skipped_rows_are_counted_and_kept(either_path, run, tmp_path):
     text = "k,v\nb,2\nb,hm\nb\nb,6\n"
     outcome = run("stats --agg sum --quiet --rejects bad.txt", text)
     assert outcome.rows == run("stats --agg sum --skip-bad", text).rows == ["b|8"]
@@ -207,7 +205,7 @@ def test_skipped_rows_are_counted_and_kept(run, tmp_path):
     assert (tmp_path / "work/bad.txt").read_text() == "b,hm\nb\n"
 
 
-def test_words_name_the_line_that_does_not_decode(run):
+def test_words_name_the_line_that_does_not_decode(either_path, run):
     run("words", b"one\r\ntwo\r\nna\xefve\r\n").assert_refused("line 3", "--encoding")
 
 

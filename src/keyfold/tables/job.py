@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from keyfold import machine
 from keyfold.engines.database import Database
 from keyfold.engines.local.fold import FoldReport, Resources, run_fold
 from keyfold.engines.store import Store
@@ -32,15 +33,26 @@ def start_job(
 ) -> Iterator[Job]:
     """The job's files take their places, and its notes are printed, if the block succeeds."""
     settings = Settings.of(options)
-    sources = find_sources(_patterns(files) if files else [STANDARD_INPUT])
-    inputs = [*(source.path for source in sources), *(os.fspath(path) for path in also_reads)]
-    outputs = Outputs(settings, inputs)
-    sizes = [source.size for source in sources]
-    total = None if None in sizes else sum(filter(None, sizes))
-    with outputs.drafting(), ProgressBar(total, is_wanted=not settings.quiet) as progress:
-        job = Job(settings, sources, outputs, progress)
-        yield job
+    machine.spare_address_space()
+    with _stores(settings):
+        sources = find_sources(_patterns(files) if files else [STANDARD_INPUT])
+        inputs = [*(source.path for source in sources), *(os.fspath(path) for path in also_reads)]
+        outputs = Outputs(settings, inputs)
+        sizes = [source.size for source in sources]
+        total = None if None in sizes else sum(filter(None, sizes))
+        with outputs.drafting(), ProgressBar(total, is_wanted=not settings.quiet) as progress:
+            job = Job(settings, sources, outputs, progress)
+            yield job
     job.report()
+
+
+def _stores(settings: Settings) -> AbstractContextManager[None]:
+    """On Spark, Hadoop's file systems stand behind fsspec's."""
+    if not settings.is_on_spark:
+        return nullcontext()
+    from keyfold.engines.spark.hadoop import falling_back_on_hadoop
+
+    return falling_back_on_hadoop(settings.master, settings.conf)
 
 
 class Job:
@@ -138,4 +150,6 @@ def _patterns(files: Iterable[Paths]) -> list[str]:
         paths += [each] if isinstance(each, str | os.PathLike) else each
     if not paths:
         raise UsageError("the list of files is empty")
+    if paths.count(STANDARD_INPUT) > 1:
+        raise UsageError("standard input can be read only once")
     return [os.fspath(path) for path in paths]

@@ -141,8 +141,8 @@ class Settings:
 
 
 def _path(path: Path | None) -> str | None:
-    if path == "":
-        raise UsageError("the name of an output file is empty")
+    if path in ("", "-"):
+        raise UsageError(f"{path!r} is no name for an output file")
     return None if path is None else os.fspath(path)
 
 

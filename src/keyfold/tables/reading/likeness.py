@@ -19,7 +19,6 @@ from keyfold.tables.reading.rows import FIRST_ROWS, Cutter, is_comment
 from keyfold.tables.reading.separator import MARKS
 
 _FIRST_LINES = re.compile(rb"(?:[^\n]*+\n){%d}" % FIRST_ROWS)
-_ODD_SPACES = ("\r", "\v", "\f", "\0", "\x1c", "\x1d", "\x1e", "\x1f")
 
 Look = tuple[Kind | None, bool]  # The kind of a column's values, and whether any is a number.
 
@@ -37,13 +36,13 @@ def likeness(
     text = decode(opening.translate(OUTLINE))
     if not text or is_comment(text) or any(map(text.__contains__, _rivals(cutter))):
         return None
-    rows = _cut(text, cutter)
-    if len(rows) <= has_header or len(set(map(len, rows))) > 1:
+    columns = _columns(text, cutter)
+    if columns is None or text.count("\n") < has_header:
         return None
-    columns = list(zip(*rows, strict=True))
-    if columns and not all(map(str.strip, columns[0][has_header:], repeat(cutter.filler + RULE))):
+    firsts = set(columns[0][has_header:]) if columns else ()
+    if not all(map(str.strip, firsts, repeat(cutter.filler + RULE))):
         return None  # It may be a row of bare separators, or of dashes.
-    looks = tuple(_look(column, missing, has_header) for column in columns)
+    looks = tuple([_look(column, missing, has_header) for column in columns])
     header = opening[: opening.find(b"\n")] if has_header else b""
     return None if None in looks else Likeness(header, looks)
 
@@ -59,34 +58,44 @@ def _rivals(cutter: Cutter) -> tuple[str, ...]:
     if not cutter.rows:
         return ("\r",)
     if cutter.is_aligned:
-        return (*_ODD_SPACES, *MARKS, '"')
+        return ("\r", "\0", *MARKS, '"')
     earlier = MARKS[: MARKS.index(cutter.separator)] if cutter.separator in MARKS else ()
-    return ("\r", *earlier, ' "', *(['\t"'] if cutter.separator != "\t" else []))
+    return ("\r", "\0", *earlier, ' "', *(['\t"'] if cutter.separator != "\t" else []))
 
 
-def _cut(text: str, cutter: Cutter) -> Sequence[Sequence[str]]:
-    lines, separator = text.split("\n"), cutter.separator
+def _columns(text: str, cutter: Cutter) -> Sequence[Sequence[str]] | None:
+    """Cut lines into columns, if each is a row and all are equally wide."""
+    count, separator = text.count("\n") + 1, cutter.separator
     if not cutter.rows:
-        is_plain = all(map(str.strip, lines))
-        return [[line[a:b] for a, b in cutter.spans] for line in lines] if is_plain else []
-    if cutter.is_aligned:
-        return list(map(str.split, lines)) if text.isascii() and lines[0].strip() else []
-    if '"' not in text or not cutter.rows.quoting:
-        rows = [line.split(separator) for line in lines]
-    else:
+        lines = text.split("\n")
+        columns = [[line[start:stop] for line in lines] for start, stop in cutter.spans]
+        return columns if all(map(str.strip, lines)) else None
+    if '"' in text and cutter.rows.quoting:
         try:
-            rows = list(csv.reader(lines, delimiter=separator, strict=True))
-        except csv.Error:
-            return []
-    return rows if len(rows) == len(lines) and len(rows[0]) > 1 else []
+            rows = list(csv.reader(text.split("\n"), delimiter=separator, strict=True))
+            return list(zip(*rows, strict=True)) if len(rows) == count and rows[0][1:] else None
+        except (csv.Error, ValueError):
+            return None
+    # With a cell of its own for each line end, one split does for all the rows.
+    marked = f"{text}\n".replace("\n", f"{separator}\0{separator}")
+    if cutter.is_aligned:
+        cells = list(filter(None, marked.split(" ")))
+    else:
+        cells = marked.split(separator)[:-1]
+    step = len(cells) // count
+    is_even = step > 2 and len(cells) == step * count and set(cells[step - 1 :: step]) == {"\0"}
+    return [cells[column::step] for column in range(step - 1)] if is_even else None
 
 
 def _look(column: Sequence[str], missing: frozenset[str], has_header: bool) -> Look | None:
     if "1" not in "".join(column):
         return None, False
-    kind_by_cell = {cell: kind_of_outline(cell.strip(" \t"), missing) for cell in set(column)}
-    kinds = list(map(kind_by_cell.__getitem__, column))
-    valued, present = valued_kind(kinds), set(kinds[has_header:])
+    kinds = {cell: kind_of_outline(cell.strip(" \t"), missing) for cell in set(column[has_header:])}
+    present = set(kinds.values())
+    if len(present) == 1:
+        valued = valued_kind([*present])
+    else:
+        valued = valued_kind([kinds.get(cell, Kind.WORD) for cell in column])
     if valued and not present <= {valued, Kind.MISSING}:
         return None
     return valued, Kind.NUMBER in present

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ class Cutter:
     def is_aligned(self) -> bool:
         return self.separator == BLANKS
 
-    @property
+    @cached_property
     def filler(self) -> str:
         return filler_of(self.rows) if self.rows else " \t"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 
 from keyfold.engines.sql import literal
 from keyfold.errors import KeyfoldError, UsageError
@@ -36,12 +37,17 @@ def write_file(query: Query, path: str, kind: str, shown_name: str) -> None:
         with writing(shown_name), open(path, "w", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in table_lines(query))
         return
-    path = os.path.abspath(path)
+    target = os.path.abspath(path)
+    is_nameable = target.isprintable()  # SQL has no way to write a path that is not valid text.
+    written = target if is_nameable else os.path.join(query.database.folder, "output")
     options = f"{_COPY_OPTIONS[kind]}, USE_TMP_FILE false"
     try:
-        query.database.query(f"COPY ({_select(query, kind)}) TO {literal(path)} ({options})")
+        query.database.query(f"COPY ({_select(query, kind)}) TO {literal(written)} ({options})")
     except KeyfoldError as error:
-        raise KeyfoldError(str(error).replace(path, shown_name)) from error
+        raise KeyfoldError(str(error).replace(written, shown_name)) from error
+    if not is_nameable:
+        with writing(shown_name):
+            shutil.copyfile(written, target)
 
 
 def _select(query: Query, kind: str) -> str:
