@@ -14,8 +14,8 @@ from keyfold.kernel.columns import Column, Texts
 class Rekey(Protocol):
     """Work that depends only on a key, and so is done once for each key, after combining."""
 
-    def __call__(self, key: str) -> Sequence[str]:
-        """Give the keys that count in its place: none, one or several."""
+    def __call__(self, keys: Sequence[str]) -> Sequence[Sequence[str]]:
+        """Give the keys that count in the place of each: none, one or several."""
 
     def keeps_all(self, joined: str) -> bool:
         """Say, if it is quick to tell, that none of the keys joined in a text would change."""
@@ -43,6 +43,8 @@ class FoldPlan:
     rekeys: Mapping[tuple[int, int], Rekey] = field(default_factory=dict)  # By grouping and key.
     skip_bad: bool = False
     apart: bool = False  # No partial result may mix two scans.
+    # If the scans are only one task's share, how many come before them and after them.
+    others: tuple[int, int] = (0, 0)
 
     @property
     def groupings(self) -> tuple[Grouping, ...]:
@@ -50,11 +52,11 @@ class FoldPlan:
 
     @property
     def offset_bits(self) -> int:
-        return 58 - len(self.scans).bit_length()  # A flow multiplies positions by eight.
+        return 58 - (len(self.scans) + sum(self.others)).bit_length()  # A flow needs three bits.
 
     def position(self, scan: int) -> int:
         """Give the position of a scan's first byte. Positions rise through the whole input."""
-        return scan << self.offset_bits
+        return self.others[0] + scan << self.offset_bits
 
     def finish_keys(self, partial: Partial) -> Partial:
         for (grouping, key), rekey in self.rekeys.items():
@@ -66,10 +68,10 @@ class FoldPlan:
 def _rekeyed(partial: Partial, index: int, rekey: Rekey) -> Partial:
     column = partial.columns[index]
     assert isinstance(column, Texts)
-    if rekey.keeps_all(column.joined()):
+    if not column.count or rekey.keeps_all(column.joined()):
         return partial
     old = column.tolist()
-    results = list(map(rekey, old))
+    results = rekey(old)
     new = [key for keys in results for key in keys]
     columns = list(partial.columns)
     if len(new) != len(old) or not all(results):

@@ -13,6 +13,7 @@ from keyfold.errors import UsageError
 from keyfold.expr.fold import Merge, Slot
 from keyfold.expr.nodes import Expr
 from keyfold.expr.numbers import EXACT, Number, presence, squared
+from keyfold.tables.pairs import Pairs
 from keyfold.tables.results.fields import Field, approximate_field, exact_field, fifteen_digits
 
 Keep = Callable[[Expr], Slot]
@@ -23,9 +24,8 @@ class Finisher(Protocol):
 
     decimals: int | None
 
-    def of_pairs(self, aggregate: str, like_value: bool = False) -> Quantity:
-        """Aggregate a key's distinct `value`s. `upto` is how many values there are up to and
-        with each, and `total` how many in all."""
+    @property
+    def pairs(self) -> Pairs: ...
 
     def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
         """Compute a double for each key, where SQL's arithmetic is too narrow to be exact."""
@@ -97,21 +97,16 @@ def _sample_deviation(total: Number, squares: Number, count: int) -> float | Non
 
 
 def _distinct(finisher: Finisher) -> Field:
-    count = finisher.of_pairs("count(*)")
-    return exact_field(Quantity(f"coalesce({count.sql}, 0)", 0, count.bound), None)
+    return exact_field(finisher.pairs.distinct(), None)
 
 
 def _percentile(name: str, percent: Decimal) -> Aggregate:
     """Interpolate between the two values around the place `(total - 1) * percent / 100`."""
     digits = 2 - min(0, int(percent.as_tuple().exponent))
-    whole, place = 10**digits, f"((total - 1) * {int(percent.scaleb(digits - 2))}::HUGEINT)"
+    whole = 10**digits
 
     def finish(finisher: Finisher) -> Field:
-        low, high = (
-            finisher.of_pairs(f"min(value) FILTER (upto > {place} // {whole} + {step})", True)
-            for step in (0, 1)
-        )
-        share = finisher.of_pairs(f"any_value({place} % {whole})::BIGINT").sql
+        low, high, share = finisher.pairs.around(int(percent.scaleb(digits - 2)), whole)
         bound = 3 * low.bound * whole
         if (kind := integer_type(bound)) == "BIGNUM":
             rise = f"coalesce({high.double()} * ({share} / {whole}), 0)"

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from keyfold.engines.sql import Quantity
-from keyfold.engines.store import Relation, Store, Term
+from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError
 from keyfold.expr.numbers import EXACT, MOST_DIGITS
 from keyfold.kernel.columns import Texts
+from keyfold.tables.pairs import Pairs
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -23,22 +24,26 @@ class KeyRows:
         self.slots = [c for c in self.main.columns[key_count:] if isinstance(c, Quantity)]
         self._keys = [f"c{place}" for place in range(key_count)]
         self._rows = self.main.sql
-        self._pairs: dict[int, _Pairs] = {}
+        self._pairs: dict[int, Pairs] = {}
         self._computed = 0
 
     @property
     def sql(self) -> str:
         columns, joins = ["main.*"], []
         for pairs in self._pairs.values():
-            columns += pairs.columns.values()
-            same = (f"main.{key} IS NOT DISTINCT FROM {pairs.name}.{key}" for key in self._keys)
-            joins.append(f"LEFT JOIN ({pairs.sql}) {pairs.name} ON {' AND '.join(same) or 'true'}")
+            columns += pairs.columns
+            for query in pairs.queries():
+                name = f"joined{len(joins)}"
+                same = (f"main.{key} IS NOT DISTINCT FROM {name}.{key}" for key in self._keys)
+                joins.append(f"LEFT JOIN ({query}) {name} ON {' AND '.join(same) or 'true'}")
         return f"SELECT {', '.join(columns)} FROM ({self._rows}) main {' '.join(joins)}"
 
-    def pairs(self, grouping: int) -> _Pairs:
+    def pairs(self, grouping: int) -> Pairs:
         if grouping not in self._pairs:
             relation = self.store.merged(grouping)
-            self._pairs[grouping] = _Pairs(f"pairs{grouping}", relation, self._keys)
+            self._pairs[grouping] = Pairs(
+                f"pairs{grouping}", relation, self._keys, self.store.database
+            )
         return self._pairs[grouping]
 
     def has_any(self, condition: str) -> bool:
@@ -64,33 +69,6 @@ class KeyRows:
         return answer
 
 
-class _Pairs:
-    """Aggregates over the distinct values of each key, each weighing as often as it occurred."""
-
-    def __init__(self, name: str, counted: Relation, keys: Sequence[str]) -> None:
-        self.name = name
-        self.value: Term = counted.columns[len(keys)]
-        self.columns: dict[str, str] = {}  # The name of each aggregate.
-        self._counted = counted
-        self._keys = keys
-
-    def column(self, aggregate: str) -> str:
-        return self.columns.setdefault(aggregate, f"{self.name}_{len(self.columns)}")
-
-    @property
-    def sql(self) -> str:
-        value, weight = (f"c{len(self._keys) + n}" for n in (0, 1))
-        by_key = f"PARTITION BY {', '.join(self._keys)}" if self._keys else ""
-        running = f"{by_key} ORDER BY {value} ROWS UNBOUNDED PRECEDING"
-        ranked = (
-            f"SELECT *, {value} AS value, sum({weight}) OVER ({by_key})::BIGINT AS total,"
-            f" sum({weight}) OVER ({running})::BIGINT AS upto"
-            f" FROM ({self._counted.sql}) WHERE {weight} > 0"
-        )
-        columns = [*self._keys, *(f"{sql} AS {name}" for sql, name in self.columns.items())]
-        return f"SELECT {', '.join(columns)} FROM ({ranked}) GROUP BY ALL"
-
-
 class ValueFinisher:
     """The `Finisher` for one value column."""
 
@@ -103,11 +81,9 @@ class ValueFinisher:
         self._name = name
         self._extremes = extremes
 
-    def of_pairs(self, aggregate: str, like_value: bool = False) -> Quantity:
-        pairs = self._rows.pairs(self._pairs)
-        if like_value and isinstance(pairs.value, Quantity):
-            return Quantity(pairs.column(aggregate), pairs.value.scale, pairs.value.bound)
-        return Quantity(pairs.column(aggregate), 0, 1 << 62)
+    @property
+    def pairs(self) -> Pairs:
+        return self._rows.pairs(self._pairs)
 
     def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
         return self._rows.compute(function, inputs)

@@ -19,7 +19,7 @@ from keyfold.expr.nodes import Expr
 
 _LONGEST_WORD = 1 << 30  # Positions within a block have 32 bits.
 _JOINERS = "\u200c\u200d"  # Part of the spelling of Persian and Indic words.
-_WITH_INNER_APOSTROPHES = re.compile("[^ ']+(?:'[^ ']+)*")
+_OUTER_APOSTROPHES = re.compile(r"'(?:(?<![^\s']')|(?![^\s']))")
 
 
 class _LettersOnly(dict[int, str]):
@@ -32,7 +32,7 @@ class _LettersOnly(dict[int, str]):
         return self[code]
 
 
-_LETTERS_ONLY = _LettersOnly()
+_LETTERS_ONLY = _LettersOnly({ord("\n"): "\n"})
 
 
 @dataclass(frozen=True)
@@ -50,30 +50,35 @@ class Tokenizer:
 
     @property
     def framing(self) -> Runs:
-        cuts = (code for code in range(128) if len(self._split(f"a{chr(code)}b")) > 1)
+        plain = Tokenizer(False, False, self.letters, chinese=False)
+        cuts = (code for code in range(128) if plain([f"a{chr(code)}b"]) == [["a", "b"]])
         return Runs(bytes(cuts), _LONGEST_WORD)
 
-    def __call__(self, key: str) -> Sequence[str]:
-        found = self._split(key if key.isascii() else canonical(key, False))
-        if self.chinese:
-            from rjieba import cut
-
-            found = [word for run in found for word in cut(run) if any(map(str.isalnum, word))]
+    def __call__(self, keys: Sequence[str]) -> Sequence[Sequence[str]]:
+        # As one text with a line for each key, they pass through Python's own loops only once.
+        text = canonical("\n".join(keys), False)
+        if self.letters:
+            text = _OUTER_APOSTROPHES.sub(" ", text.translate(_LETTERS_ONLY))
         if self.lower or self.ignore_case:
-            found = [canonical(word.lower(), self.ignore_case) for word in found]
-        if self.stopwords:
-            found = [word for word in found if word not in self.stopwords]
-        if self.filters:
-            found = [word for word in found if evaluator(self.filters, ())(word, 0, "") is not None]
+            text = canonical(text.lower(), self.ignore_case)
+        found = list(map(str.split, text.split("\n")))
+        if self.chinese:
+            found = [[word for run in runs for word in _segment(run)] for runs in found]
+        if self.stopwords or self.filters:
+            found = [list(filter(self._is_wanted, words)) for words in found]
         return found
 
     def keeps_all(self, joined: str) -> bool:
         needs_each = (
             self.chinese or self.stopwords or self.filters or (self.letters and "'" in joined)
         )
-        return not needs_each and self(joined) == [joined]
+        return not needs_each and self([joined]) == [[joined]]
 
-    def _split(self, text: str) -> list[str]:
-        if self.letters:
-            return _WITH_INNER_APOSTROPHES.findall(text.translate(_LETTERS_ONLY))
-        return text.split()
+    def _is_wanted(self, word: str) -> bool:
+        return word not in self.stopwords and evaluator(self.filters, ())(word, 0, "") is not None
+
+
+def _segment(run: str) -> list[str]:
+    from rjieba import cut
+
+    return [word for word in cut(run) if any(map(str.isalnum, word))]

@@ -38,7 +38,8 @@ def words(
     with start_job(files, options, also_reads=[stopwords] if stopwords else []) as job:
         settings = job.settings
         tokenizer = Tokenizer(lower, settings.ignore_case, letters, chinese)
-        stopped = frozenset(tokenizer(_read(os.fspath(stopwords)) if stopwords else ""))
+        listed = _read(os.fspath(stopwords)) if stopwords else ""
+        stopped = frozenset(word for line in tokenizer(listed.split("\n")) for word in line)
         tokenizer = replace(tokenizer, stopwords=stopped, filters=_filters(settings))
 
         fold = Fold(tokenizer.framing, (), (counting((decoded(RECORD),)),))
