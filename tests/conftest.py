@@ -15,6 +15,8 @@ import pytest
 from keyfold.cli.main import execute
 from keyfold.engines.local import tuner
 
+pytest_plugins = ["s3_server"]
+
 
 @dataclass
 class Outcome:

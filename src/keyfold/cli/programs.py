@@ -7,11 +7,16 @@ from typing import Any
 
 import click
 
-from keyfold.errors import UsageError
+from keyfold.engines.spark.masters import parse_conf, require_valid
 from keyfold.machine import parse_size
 from keyfold.plan.partitioners import HASH_SEED
 
 _OPTIONS = (
+    click.option(
+        "--master",
+        metavar="URL",
+        help="Run on Apache Spark, such as spark://HOST:7077 or yarn, whatever the program says.",
+    ),
     click.option("--memory", metavar="SIZE", help="Spill to disk past this much, such as 2GB."),
     click.option(
         "--conf",
@@ -28,16 +33,15 @@ def program_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def prepare_for_pyspark(memory: str | None, conf: tuple[str, ...]) -> None:
+def prepare_for_pyspark(master: str | None, memory: str | None, conf: tuple[str, ...]) -> None:
     _restart_with_fixed_hashes()
     from keyfold.rdd.conf import system_properties
     from keyfold.rdd.imports import replace_pyspark
 
-    for setting in conf:
-        key, equals, value = setting.partition("=")
-        if not key or not equals:
-            raise UsageError(f"--conf takes KEY=VALUE, not {setting!r}")
-        system_properties[key] = value
+    system_properties.update(parse_conf(conf))
+    if master is not None:
+        require_valid(master)
+        system_properties["keyfold.master"] = master
     if memory:
         system_properties["keyfold.memory"] = str(parse_size(memory))
     replace_pyspark()

@@ -14,9 +14,17 @@ from keyfold.errors import KeyfoldError
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @program_options
+@click.option("--explain", is_flag=True, help="Say of each stage what was compiled, or why not.")
 @click.argument("script", type=click.Path(exists=True, dir_okay=False))
 @click.argument("args", nargs=-1, type=click.UNPROCESSED, metavar="[ARG]...")
-def run(script: str, args: tuple[str, ...], memory: str | None, conf: tuple[str, ...]) -> None:
+def run(
+    script: str,
+    args: tuple[str, ...],
+    master: str | None,
+    memory: str | None,
+    conf: tuple[str, ...],
+    explain: bool,
+) -> None:
     """Run a PySpark RDD program, with no JVM.
 
     Inside it, `pyspark` names keyfold's API. What follows SCRIPT is the program's own.
@@ -25,7 +33,7 @@ def run(script: str, args: tuple[str, ...], memory: str | None, conf: tuple[str,
     Example:
       keyfold run examples/word_count.py book.txt
     """
-    prepare_for_pyspark(memory, conf)
+    prepare_for_pyspark(master, memory, (*conf, "keyfold.explain=true") if explain else conf)
     sys.argv = [script, *args]
     sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
     try:

@@ -13,9 +13,9 @@ from keyfold.cli.programs import prepare_for_pyspark, program_options
 
 @click.command()
 @program_options
-def shell(memory: str | None, conf: tuple[str, ...]) -> None:
+def shell(master: str | None, memory: str | None, conf: tuple[str, ...]) -> None:
     """Open a Python prompt with a SparkContext as `sc`."""
-    prepare_for_pyspark(memory, conf)
+    prepare_for_pyspark(master, memory, conf)
     from keyfold.rdd.session import SparkSession
 
     # What is defined at the prompt belongs to `__main__`, and so reaches the workers by value.

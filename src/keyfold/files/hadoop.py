@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from keyfold.errors import KeyfoldError
 from keyfold.files.blocks import BLOCK_SIZE, Block, Boundary, Split, read_blocks
-from keyfold.files.sources import Source, find_sources, reading
+from keyfold.files.sources import Source, find_sources, list_url, reading
 from keyfold.files.streams import COMPRESSIONS, Stream
+from keyfold.files.urls import is_url, redacted, without_file_scheme
 
 LINE_ENDS = Boundary()
 CODECS = {"GzipCodec": "gzip", "BZip2Codec": "bzip2", "ZStandardCodec": "zstd"}
@@ -20,22 +21,27 @@ _HADOOP_ONLY_SUFFIXES = (".deflate", ".lz4", ".snappy")
 _ENCODED_SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]?")
 
 
-def local_path(url: str) -> str:
-    """Take `file:` off a path, and refuse any other scheme."""
-    if not url:
+def path_or_url(written: str) -> str:
+    """Take `file:` off a path, in any of Hadoop's spellings."""
+    if not written:
         raise KeyfoldError("the path is empty")
-    if url.startswith("file:"):
-        return re.sub(r"^file:(//(localhost)?(?=/))?", "", url)
-    if scheme := re.match(r"(\w[\w+.-]+)://", url):
-        raise KeyfoldError(f"{scheme[1]}:// paths are not supported; use PySpark for that")
-    return url
+    return without_file_scheme(written).removeprefix("file:")
+
+
+def local_path(written: str) -> str:
+    if is_url(written):
+        raise KeyfoldError(f"{redacted(written)} is a URL, and only a local path will do here")
+    return path_or_url(written)
 
 
 def list_files(paths: str, folder: str) -> list[Source]:
     """List the files of a comma-joined list of paths, which are relative to `folder`."""
     sources: list[Source] = []
     for path in _split_list(paths):
-        spellings = dict.fromkeys(_expand_braces(local_path(path)))
+        spellings = dict.fromkeys(_expand_braces(path_or_url(path)))
+        if is_url(path):
+            sources += _list_urls(list(spellings))
+            continue
         choices = [_anchor(spelling, folder) for spelling in spellings]
         # Of the choices in braces, it is enough that one exists.
         found = [choice for choice in choices if os.path.lexists(choice) or glob.glob(choice)]
@@ -43,12 +49,17 @@ def list_files(paths: str, folder: str) -> list[Source]:
     return [with_compression(source) for source in sources]
 
 
+def needs_hadoop(source: Source) -> bool:
+    """Tell whether only Spark's own reader can open a file for a task."""
+    return bool(source.remote and source.remote.is_only_in_driver)
+
+
 def split_files(sources: Sequence[Source], at_least: int) -> list[Split]:
     """Cut files into the partitions that `textFile` gives them."""
     goal = sum(source.size or 0 for source in sources) // max(at_least, 1)
-    step = max(1, min(goal, _LOCAL_BLOCK_SIZE))
     splits = []
-    for source in filter(lambda source: source.size, sources):
+    for source in filter(lambda source: source.size != 0, sources):
+        step = max(1, min(goal, _block_size(source)))
         start, end = 0, step
         while source.splittable and ((source.size or 0) - end + step) / step > _SLACK:
             # In Hadoop, a line that starts just where a split ends still belongs to it.
@@ -112,6 +123,28 @@ def _replace_as_java(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("keyfold.java", _replace_as_java)
 
 
+def _block_size(source: Source) -> int:
+    if source.remote and needs_hadoop(source):
+        with reading(source.name), source.remote.used() as store:
+            return int(store.info(source.remote.path)["block_size"])
+    return _LOCAL_BLOCK_SIZE
+
+
+def _list_urls(choices: Sequence[str]) -> list[Source]:
+    """Of the choices in braces, it is enough that one exists."""
+    sources, missing = [], []
+    for url in choices:
+        try:
+            sources += list_url(re.sub(r"\*+", "*", url))
+        except KeyfoldError as error:
+            if not isinstance(error.__cause__, FileNotFoundError):
+                raise
+            missing.append(error)
+    if len(missing) == len(choices):
+        raise missing[0]
+    return sources
+
+
 def _split_list(paths: str) -> Iterator[str]:
     """Split at the commas that are not inside braces."""
     pending: list[str] = []
@@ -152,7 +185,7 @@ def with_compression(source: Source) -> Source:
     if source.pipe:
         source.pipe.stream.close()
         raise KeyfoldError(f"{source.name} is not a regular file, and an RDD may be read twice")
-    if source.path.endswith(_HADOOP_ONLY_SUFFIXES):
+    if source.name.endswith(_HADOOP_ONLY_SUFFIXES):
         raise KeyfoldError(f"{source.name} needs one of Hadoop's codecs; use PySpark for that")
-    names = (name for name, kind in COMPRESSIONS.items() if source.path.endswith(kind.suffix))
+    names = (name for name, kind in COMPRESSIONS.items() if source.name.endswith(kind.suffix))
     return replace(source, compression=next(names, None))

@@ -7,13 +7,44 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from keyfold.errors import KeyfoldError
-from keyfold.files.output import writing
+from keyfold.files import uploads
+from keyfold.files.output import replacing, writing
 from keyfold.files.streams import COMPRESSIONS
+from keyfold.files.urls import is_url, redacted
+
+_SUCCESS = "_SUCCESS"
 
 
 @contextmanager
 def new_folder(path: str, *, replace: bool = False) -> Iterator[str]:
     """Give a hidden draft folder, which becomes `path` if the block succeeds."""
+    with (_remote_folder if is_url(path) else _local_folder)(path, replace) as draft:
+        yield draft
+
+
+@contextmanager
+def _remote_folder(url: str, replace: bool) -> Iterator[str]:
+    def refuse_existing() -> None:
+        with writing(url):
+            kind = target.kind()
+        if kind and not (replace and kind == "directory"):
+            raise KeyfoldError(f"the output folder {redacted(url)} already exists")
+
+    with writing(url):
+        target = uploads.locate_output(url)
+    refuse_existing()
+    draft = uploads.hidden_beside(target)
+    try:
+        yield draft.url
+        refuse_existing()
+        with writing(url):
+            uploads.publish_folder(draft, target, _SUCCESS)
+    finally:
+        uploads.discard(draft)
+
+
+@contextmanager
+def _local_folder(path: str, replace: bool) -> Iterator[str]:
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".keyfold-{os.urandom(8).hex()}")
     _refuse_existing(path, replace)
@@ -23,7 +54,10 @@ def new_folder(path: str, *, replace: bool = False) -> Iterator[str]:
         yield draft
         _refuse_existing(path, replace)
         with writing(path):
-            open(os.path.join(draft, "_SUCCESS"), "xb").close()
+            for name in os.listdir(draft):
+                if name.startswith("."):  # The draft of a task that was killed, and run again.
+                    os.remove(os.path.join(draft, name))
+            open(os.path.join(draft, _SUCCESS), "xb").close()
             _move_in(draft, target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -35,16 +69,18 @@ def write_part(folder: str, index: int, pieces: Iterable[bytes], compression: st
     if compression:
         name += COMPRESSIONS[compression].suffix
         opener = import_module(COMPRESSIONS[compression].module).open
-    # Only our own calls are guarded: an OSError from `pieces` is the user's.
-    with writing(name):
-        file = opener(os.path.join(folder, name), "wb")
-    try:
-        for piece in pieces:
-            with writing(name):
-                file.write(piece)
-    finally:
+    # Each attempt at a task has its own draft, so one that fails late spoils nothing.
+    with replacing(f"{folder}/{name}") as draft:
+        # Only our own calls are guarded: an OSError from `pieces` is the user's.
         with writing(name):
-            file.close()
+            file = opener(draft, "wb")
+        try:
+            for piece in pieces:
+                with writing(name):
+                    file.write(piece)
+        finally:
+            with writing(name):
+                file.close()
 
 
 def _move_in(draft: str, target: str) -> None:

@@ -57,8 +57,7 @@ class Remote:
             try:
                 with _guarded(url):
                     place = cls(url, *opener(url))
-                    with suppress(FileNotFoundError):
-                        place.filesystem.info(place.path)
+                place.kind()
                 return place
             except OSError as error:
                 reasons.append(error.strerror or str(error))
@@ -67,6 +66,11 @@ class Remote:
     @property
     def is_web(self) -> bool:
         return scheme_of(self.url) in _WEB
+
+    @property
+    def is_only_in_driver(self) -> bool:
+        """Tell whether other processes need Spark to read and write for them."""
+        return getattr(self.filesystem, "is_only_in_driver", False)
 
     @contextmanager
     def used(self) -> Iterator[Any]:
@@ -84,7 +88,7 @@ class Remote:
         return replace(self, url=root + "/" * (root[-1] not in "/@") + path.lstrip("/"), path=path)
 
     def files(self, is_hidden: Callable[[str], bool]) -> list[tuple[Remote, int | None]]:
-        """List the files here, in a folder here, or that match; with sizes, if they can be split."""
+        """List the files here, below here or that match, with sizes if they can be split."""
         with self.used() as store:
             if self.is_web:
                 return [(self, self._size_on_web())]
@@ -96,7 +100,7 @@ class Remote:
                     if is_hidden(self.path) or not is_hidden(path)
                 ]
                 if not tops:
-                    raise OSError("no file matches it")
+                    raise FileNotFoundError
             else:
                 tops = [store.info(self.path)]
             sizes = dict(file for top in tops for file in self._walk(top, is_hidden))
@@ -108,6 +112,12 @@ class Remote:
                 options = {"block_size": 0 if size is None else 1, "size": size}
                 return _Reader(self, store.open(self.path, cache_type="none", **options))
             return _Reader(self, store.open(self.path, cache_type="none"))
+
+    def kind(self) -> str | None:
+        """Say "file" or "directory", unless nothing is here."""
+        with self.used() as store, suppress(FileNotFoundError):
+            return str(store.info(self.path)["type"])
+        return None
 
     def _walk(self, top: Any, is_hidden: Callable[[str], bool]) -> Iterator[tuple[str, int]]:
         if top["type"] != "directory":
@@ -150,7 +160,7 @@ class _Reader(io.RawIOBase):
     def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
         with self._place.used():
             self._file.seek(offset, whence)
-            self._position = self._file.tell()
+            self._position = int(self._file.tell())
         return self._position
 
     def readinto(self, buffer: WriteableBuffer, /) -> int:

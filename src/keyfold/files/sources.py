@@ -65,14 +65,13 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise KeyfoldError(f"cannot read {name}: {error.strerror or error}") from error
+        raise KeyfoldError(f"cannot read {redacted(name)}: {error.strerror or error}") from error
 
 
 def list_url(url: str) -> list[Source]:
     """List the files that a URL names, by the rules for local ones. A folder may have none."""
-    with reading(redacted(url)):
-        place = Remote.locate(url)
-        found = place.files(_is_hidden)
+    with reading(url):
+        found = Remote.locate(url).files(_is_hidden)
     return [Source(remote.url, size, remote=remote) for remote, size in found]
 
 
@@ -121,7 +120,7 @@ def _hidden_parts(path: str) -> int:
 class Pipe:
     """A stream that can be read only once, and whose start can be looked at before that."""
 
-    def __init__(self, stream: io.FileIO) -> None:
+    def __init__(self, stream: io.RawIOBase) -> None:
         self.stream = stream
         self.seen = bytearray()
         # Linux lets a pipe hold more than 64 KB, which spares most of the context switches.

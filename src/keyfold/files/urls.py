@@ -4,8 +4,11 @@ import re
 from urllib.parse import unquote
 
 _SCHEME = re.compile(r"([A-Za-z][\w+.-]+)://")
-# A secret key may hold a slash, so after "name:" anything but a port runs on to the @.
-_USER = re.compile(r"(?<=://)([^/?#\s]*|[^/?#:@\[\s]*:(?!\d*(?:[/,]|$))[^@]*)@")
+# A secret may hold a slash, so after "name:" anything but a port runs on to the @. S3 has no ports.
+_USER = re.compile(
+    r"(?<=://)([^/?#\s]*|[^/?#:@\[\s]*:(?!\d*(?:[/,]|$))[^@]*"
+    r"|(?:(?<=s3://)|(?<=s3a://))[^/:@]*:[^@]*)@"
+)
 _QUERY = re.compile(r"(https?://[^?#]*)[?#](.*)", re.IGNORECASE | re.DOTALL)
 _SHORTEST_SECRET = 4  # To hide anything shorter would only garble a message.
 
@@ -23,6 +26,11 @@ def without_file_scheme(path: str) -> str:
     return re.sub(r"^file://(localhost(?=/))?", "", path)
 
 
+def as_url(path: str) -> str:
+    """Name an absolute path or a URL as Hadoop does."""
+    return redacted(path) if is_url(path) else f"file:{path}"
+
+
 def split_user(url: str) -> tuple[str, str]:
     """Give the name and password as they are written, if there are any, and the rest of a URL."""
     found = _USER.search(url)
@@ -32,6 +40,11 @@ def split_user(url: str) -> tuple[str, str]:
 def redacted(path: str) -> str:
     """Leave out the name and password, and a web address's query, which may be a signature."""
     return _QUERY.sub(r"\1", _USER.sub("", path)) if "://" in path else path
+
+
+def canonical_url(url: str) -> str:
+    """Spell the URLs of one place alike."""
+    return re.sub(r"^s3a:", "s3:", redacted(url)).rstrip("/")
 
 
 def scrubbed(text: str, url: str) -> str:

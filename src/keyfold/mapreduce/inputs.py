@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from keyfold.files.blocks import Split
-from keyfold.files.hadoop import local_path, split_files, with_compression
+from keyfold.files.hadoop import path_or_url, split_files, with_compression
 from keyfold.files.output import writing
 from keyfold.files.sources import Source, find_sources
 from keyfold.files.streams import Stream
@@ -16,9 +16,13 @@ _SMALLEST_SHARE = 1 << 20
 def find_inputs(pattern: str) -> list[Source]:
     """List the files that a path names. Its suffix says whether one is compressed."""
     return [
-        s if s.pipe else with_compression(replace(s, path=os.path.abspath(s.path)))
-        for s in find_sources([local_path(pattern)])
+        source if source.pipe else with_compression(_absolute(source))
+        for source in find_sources([path_or_url(pattern)])
     ]
+
+
+def _absolute(source: Source) -> Source:
+    return source if source.remote else replace(source, path=os.path.abspath(source.path))
 
 
 def keep(chunks: Iterable[bytes], path: str) -> Source:

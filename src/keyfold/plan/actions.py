@@ -94,18 +94,24 @@ class Top:
 
 
 @dataclass(frozen=True)
-class SaveAsText:
+class SaveChunks:
+    """Writes a part file of rows that are already bytes, each of them whole lines."""
+
     folder: str
     compression: str | None
 
     def apply(self, index: int, rows: Iterator[Any]) -> Rows:
-        write_part(self.folder, index, _encode_lines(rows), self.compression)
+        write_part(self.folder, index, self.chunks(rows), self.compression)
         return ()
 
+    def chunks(self, rows: Iterator[Any]) -> Iterator[bytes]:
+        return rows
 
-def _encode_lines(rows: Iterator[Any]) -> Iterator[bytes]:
-    while lines := [
-        row if isinstance(row, str) else decode(row) if isinstance(row, bytes) else str(row)
-        for row in islice(rows, _LINES_PER_WRITE)
-    ]:
-        yield "\n".join([*lines, ""]).encode()
+
+class SaveAsText(SaveChunks):
+    def chunks(self, rows: Iterator[Any]) -> Iterator[bytes]:
+        while lines := [
+            row if isinstance(row, str) else decode(row) if isinstance(row, bytes) else str(row)
+            for row in islice(rows, _LINES_PER_WRITE)
+        ]:
+            yield "\n".join([*lines, ""]).encode()

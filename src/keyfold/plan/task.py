@@ -4,6 +4,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+FILES_VARIABLE = "KEYFOLD_FILES"  # Names the folder of added files, in the driver and in tasks.
+ARCHIVES = (".zip", ".egg", ".jar", ".whl")  # Added files that modules can be imported from.
+
 
 class Tally(Protocol):
     """A task's own copy of an accumulator."""

@@ -11,7 +11,7 @@ from functools import partial
 from operator import add
 from typing import Any
 
-from keyfold.files.hadoop import CODECS, local_path
+from keyfold.files.hadoop import CODECS, path_or_url
 from keyfold.files.parts import new_folder
 from keyfold.plan import actions
 from keyfold.plan.steps import Function, Rows
@@ -135,7 +135,7 @@ class Actions(Transformations):
         compression = None
         if codec := compressionCodecClass:
             compression = CODECS.get(codec.rpartition(".")[2]) or refuse(codec)
-        with new_folder(local_path(os.fspath(path))) as draft:
+        with new_folder(path_or_url(os.fspath(path))) as draft:
             self._run(actions.SaveAsText(draft, compression))
 
     def _best(self, action: actions.Top) -> list[Any]:

@@ -16,17 +16,18 @@ from keyfold.engines.protocol import Engine
 from keyfold.errors import KeyfoldError
 from keyfold.files.hadoop import local_path
 from keyfold.files.output import writing
+from keyfold.files.urls import as_url, is_url, redacted
 from keyfold.plan import nodes
 from keyfold.plan.actions import Action, Collect
 from keyfold.plan.captured import capture
 from keyfold.plan.nodes import Node, even_slices
 from keyfold.plan.steps import Function
-from keyfold.plan.task import current_task
+from keyfold.plan.task import ARCHIVES, FILES_VARIABLE, current_task
 from keyfold.rdd.conf import SparkConf, system_properties
-from keyfold.rdd.engines import default_parallelism, start_engine
+from keyfold.rdd.engines import is_on_spark, start_engine
 from keyfold.rdd.lineage import Lineage, require_positive
 from keyfold.rdd.rdd import RDD
-from keyfold.rdd.shared import FILES_VARIABLE, Accumulator, AccumulatorParam, Broadcast
+from keyfold.rdd.shared import Accumulator, AccumulatorParam, Broadcast
 from keyfold.rdd.unsupported import Placeholder, refusing
 
 T = TypeVar("T")
@@ -64,14 +65,20 @@ class SparkContext:
         given = {"spark.master": master, "spark.app.name": appName, "spark.home": sparkHome}
         self._conf.setAll((key, value) for key, value in given.items() if value)
         self._conf.setExecutorEnv(pairs=(environment or {}).items())
-        self._conf.setIfMissing("spark.master", "local[*]")
+        with self._lock:
+            if active := SparkContext._active_spark_context:
+                raise ValueError(
+                    f"Cannot run multiple SparkContexts at once; {active!r} is active."
+                    " Stop it, or use SparkContext.getOrCreate()"
+                )
+            self._started, self.defaultParallelism = start_engine(self._conf)
+            SparkContext._active_spark_context = self
         self._conf.setIfMissing("spark.app.name", "pyspark-shell")
         self.master = self._conf.get("spark.master")
         self.appName = self._conf.get("spark.app.name")
         self.sparkHome = self._conf.get("spark.home")
         self.startTime = int(time.time() * 1000)
-        self.applicationId = f"local-{self.startTime}"
-        self.defaultParallelism = default_parallelism(self._conf)
+        self.applicationId = self._conf.get("spark.app.id") or f"local-{self.startTime}"
         self.defaultMinPartitions = min(self.defaultParallelism, 2)
         self.listFiles: list[str] = []
         self._batch_size = batchSize if batchSize > 0 else _LARGEST_BATCH
@@ -80,14 +87,6 @@ class SparkContext:
         self._properties: dict[str, str | None] = {}
         self._import_paths: list[str] = []
         self._is_stopped = False
-        with self._lock:
-            if active := SparkContext._active_spark_context:
-                raise ValueError(
-                    f"Cannot run multiple SparkContexts at once; {active!r} is active."
-                    " Stop it, or use SparkContext.getOrCreate()"
-                )
-            self._started = start_engine(self._conf)
-            SparkContext._active_spark_context = self
         try:
             for path in pyFiles or ():
                 self.addPyFile(path)
@@ -118,7 +117,7 @@ class SparkContext:
         self.stop()
 
     def __repr__(self) -> str:
-        return f"<SparkContext master={self.master} appName={self.appName}>"
+        return f"<SparkContext master={redacted(self.master or '')} appName={self.appName}>"
 
     def __reduce__(self) -> NoReturn:
         raise RuntimeError(_ONLY_IN_DRIVER)
@@ -150,7 +149,7 @@ class SparkContext:
         """Read the lines of files, folders and globs, which commas may join."""
         at_least = minPartitions or self.defaultMinPartitions
         node = nodes.TextFile(os.fspath(name), os.getcwd(), at_least, use_unicode)
-        return RDD[str](self, node).setName(node.paths)
+        return RDD[str](self, node).setName(redacted(node.paths))
 
     def wholeTextFiles(
         self, path: Path, minPartitions: int | None = None, use_unicode: bool = True
@@ -196,7 +195,7 @@ class SparkContext:
         """Let the driver and its tasks import a module, or those in a zip file."""
         self.addFile(path)
         folder, name = os.environ[FILES_VARIABLE], os.path.basename(path)
-        is_archive = name.lower().endswith((".zip", ".egg", ".jar", ".whl"))
+        is_archive = name.lower().endswith(ARCHIVES)
         entry = os.path.join(folder, name) if is_archive else folder
         if entry not in sys.path:
             sys.path.insert(1, entry)
@@ -204,13 +203,16 @@ class SparkContext:
         importlib.invalidate_caches()
 
     def setCheckpointDir(self, dirName: Path) -> None:
+        if is_url(os.fspath(dirName)) and is_on_spark(self._conf):
+            self._checkpoint_folder = f"{dirName}/{os.urandom(8).hex()}"
+            return
         folder = os.path.abspath(os.path.join(local_path(os.fspath(dirName)), os.urandom(8).hex()))
         with writing(os.fspath(dirName)):
             os.makedirs(folder)
         self._checkpoint_folder = folder
 
     def getCheckpointDir(self) -> str | None:
-        return self._checkpoint_folder and f"file:{self._checkpoint_folder}"
+        return self._checkpoint_folder and as_url(self._checkpoint_folder)
 
     def getConf(self) -> SparkConf:
         return SparkConf(loadDefaults=False).setAll(self._conf.getAll())
@@ -237,7 +239,7 @@ class SparkContext:
         self.setLocalProperty("spark.job.description", value)
 
     def setLogLevel(self, logLevel: str) -> None:
-        """Do nothing: there is no log."""
+        """Do nothing: Spark's log is shown by the setting `spark.log.level`."""
 
     def sparkUser(self) -> str:
         return getpass.getuser()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 
 from keyfold.errors import KeyfoldError
+from keyfold.files.urls import as_url
 from keyfold.plan import nodes
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import capture
@@ -121,7 +122,7 @@ class Lineage:
         return self._is_local_checkpoint
 
     def getCheckpointFile(self) -> str | None:
-        return f"file:{self._checkpoint}" if self._checkpoint and self.isCheckpointed() else None
+        return as_url(self._checkpoint) if self._checkpoint and self.isCheckpointed() else None
 
     def cleanShuffleDependencies(self, blocking: bool = False) -> None:
         self.ctx._engine.forget_shuffles(self._base)
@@ -139,6 +140,10 @@ class Lineage:
         lineage = nodes.lineage(self._node())
         lines = (f"({node.partitions}) {_SPARK_NAMES[type(node)]}" for node in lineage)
         return "\n | ".join([repr(self), *lines]).encode()
+
+    def explain(self) -> None:
+        """Print, for each stage, what is compiled or what keeps it in Python."""
+        print(self.ctx._engine.explain(self._node() if self._settled else self._fresh_node()))
 
     def __repr__(self) -> str:
         return f"{self._name or ''} PythonRDD[{self._id}]".lstrip()

@@ -12,15 +12,15 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from keyfold.engines.protocol import Engine, Shared
 from keyfold.errors import KeyfoldError
 from keyfold.plan.captured import capture
-from keyfold.plan.task import TaskState, current_task
+from keyfold.plan.task import FILES_VARIABLE, TaskState, current_task
 
 T = TypeVar("T")
-
-FILES_VARIABLE = "KEYFOLD_FILES"  # Names the folder of added files, in the driver and in tasks.
 
 
 class Broadcast(Generic[T]):
     """A value that is sent to each worker once, as it was when it was broadcast."""
+
+    constant_attributes = ("value",)  # For the compiler, which runs no `__getattr__` unless told.
 
     def __init__(self, shared: Shared, engine: Engine | None = None) -> None:
         self._shared: Shared | None = shared

@@ -11,6 +11,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from keyfold.engines.spark import masters
@@ -26,6 +27,7 @@ SparkRdd = Any
 _T = TypeVar("_T")
 
 _DEFAULTS = {"spark.app.name": "keyfold", "spark.ui.showConsoleProgress": "false"}
+_READ_BY_US = re.compile(r"keyfold\..*|spark\.master|spark\.default\.parallelism")
 _WAITING_SECONDS = 30
 _NO_PYTHON = re.compile(r'Cannot run program "(.*?)"')
 _OTHER_PYTHON = re.compile(r"Python in worker has different version.*? driver:? [\d.]+\d")
@@ -42,15 +44,13 @@ class Cluster:
         """Give the running cluster if it fits, or start one. No master means spark-submit's."""
         if master:
             masters.require_valid(master)
-        with warnings.catch_warnings(action="ignore"):  # It warns of pandas, which we do not use.
-            import_extra("pyspark", "spark", "running on Spark")
-        conf = {key: value for key, value in conf.items() if not key.startswith("keyfold.")}
-        conf.pop("spark.master", None)
+        import_extra("pyspark", "spark", "running on Spark")
+        conf = {key: value for key, value in conf.items() if not _READ_BY_US.fullmatch(key)}
         with cls._lock:
             current = cls._current
             if current and current._fits(master, conf):
                 return current
-            if current and current.users:
+            if current and current._users:
                 raise KeyfoldError(
                     f"Spark is in use at {current.master} with other settings;"
                     " stop that SparkContext first"
@@ -59,7 +59,9 @@ class Cluster:
                 masters.require_reachable(master)
             if current:
                 current.stop()
-            cls._current = cls(master, conf)
+            # PySpark warns about versions of pandas, which we do not use.
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):
+                cls._current = cls(master, conf)
             return cls._current
 
     @classmethod
@@ -69,7 +71,7 @@ class Cluster:
     def __init__(self, master: str | None, conf: dict[str, str]) -> None:
         from pyspark import SparkContext
 
-        self.users = 0  # While there are any, it is not restarted with other settings.
+        self._users = 0
         self._mark = os.urandom(16).hex()
         self._jvm: Jvm | None = None
         self.context: Any = SparkContext._active_spark_context
@@ -100,9 +102,22 @@ class Cluster:
     def task_memory(self) -> int:
         return parse_size(self.setting("spark.python.worker.memory") or "512m")
 
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        return list(self.context._conf.getAll())
+
     def setting(self, key: str) -> str | None:
         value: str | None = self.context._conf.get(key)
         return value
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep it from being restarted with other settings."""
+        self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
 
     def spread(self, items: Sequence[Any]) -> SparkRdd:
         """Make a partition of each item."""
@@ -117,10 +132,16 @@ class Cluster:
         with self.calling():
             return rdd.partitionBy(partitions, int)
 
+    def union(self, rdds: Sequence[SparkRdd]) -> SparkRdd:
+        with self.calling():
+            if not rdds:
+                return self.context.emptyRDD()
+            return rdds[0] if len(rdds) == 1 else self.context.union(list(rdds))
+
     def collect(self, rdd: SparkRdd, partitions: Sequence[int] | None = None) -> list[Any]:
-        if partitions is None:
-            return self.run(rdd.collect)
-        return self.run(lambda: self.context.runJob(rdd, iter, list(partitions)))
+        some = partial(self.context.runJob, rdd, iter, partitions)
+        items: list[Any] = self.run(rdd.collect if partitions is None else some)
+        return items
 
     def run(self, job: Callable[[], _T]) -> _T:
         """Start jobs from another thread, so that Ctrl-C can cancel them."""

@@ -1,8 +1,12 @@
 """How work enters an executor's Python process, and how its exceptions come back."""
 
 import base64
+import os
 import pickle
 import re
+import socket
+import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -25,9 +29,6 @@ def entry_for(work: Work, attachments: tuple[Any, ...], mark: str) -> Work:
 
     # This is pickled whole, and names nothing of keyfold's until it knows that it is there.
     def enter(index: int, items: Iterator[Any]) -> Iterable[Any]:
-        import socket
-        import sys
-
         try:
             from keyfold import __version__ as found
         except ImportError:
@@ -49,11 +50,12 @@ class _Carried(Exception):
 
 def carry_out(pickled: bytes, mark: str, *arguments: Any) -> Iterator[Any]:
     try:
+        _use_sparks_disks()
         yield from pickle.loads(pickled)(*arguments)
     except _Carried:  # From earlier work that Spark runs in the same process.
         raise
     except Exception as error:
-        packed = base64.b64encode(pickle.dumps(Failure.of(error))).decode()
+        packed = base64.b64encode(pickle.dumps(Failure.of(_explained(error)))).decode()
         raise _Carried(f"{mark} failed {packed}") from None
 
 
@@ -64,3 +66,22 @@ def throw_carried(text: str, mark: str) -> None:
     if found := re.search(rf"{mark} failed (\S+)", text):
         failure: Failure = pickle.loads(base64.b64decode(found[1]))
         failure.throw()
+
+
+def _use_sparks_disks() -> None:
+    """Keep temporary files where Spark tidies them up, even after a task is killed."""
+    folder = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0]
+    if os.path.isdir(folder):
+        tempfile.tempdir = folder
+
+
+def _explained(error: Exception) -> Exception:
+    """The driver has found each path that a task uses, so one that is missing is not shared."""
+    cause = error.__cause__
+    if isinstance(error, KeyfoldError) and isinstance(cause, FileNotFoundError) and cause.filename:
+        path = re.sub(r"/\.keyfold-.*", "", str(cause.filename))
+        return KeyfoldError(
+            f"the executor on {socket.gethostname()} cannot see {path};"
+            " use a URL, or a path that every machine has"
+        )
+    return error

@@ -5,25 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from keyfold.engines.local.chain import BrokenChain, Chain
 from keyfold.engines.local.fold import FoldReport, Resources
 from keyfold.engines.local.rejects import Rejects
-from keyfold.engines.spark.cluster import Cluster
-from keyfold.engines.spark.executor import prepare_executor, require_visible
+from keyfold.engines.spark.cluster import Cluster, SparkRdd
+from keyfold.engines.spark.hadoop import RawLines, read_raw_lines
 from keyfold.engines.spark.merging import Merger, packed, unpacked
 from keyfold.engines.spark.pieces import Piece, PieceFolder, PieceReport, cut_into_pieces
+from keyfold.engines.spark.sizing import share_out, task_size
 from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError, UsageError
 from keyfold.expr.fold import Fold
-from keyfold.machine import parse_size
+from keyfold.files.hadoop import needs_hadoop
 from keyfold.plan.fold import FoldPlan
 
 _TABLES_SHARE, _DATABASE_SHARE = 0.4, 0.6  # Of a task's memory.
-_SMALLEST_TASK, _LARGEST_TASK = 16 << 20, 512 << 20
-_TASKS_PER_CORE = 2
-_FILE_COST = 1 << 20  # Opening a file counts as reading so many bytes.
 
 Numbered = list[tuple[int, Piece]]  # One task's pieces, each with its place among all of them.
 
@@ -61,29 +60,13 @@ class _Job:
         self._plan = plan
         self._store = store
         self._resources = resources
-        memory, cores = cluster.task_memory, cluster.parallelism
-        folder = PieceFolder(int(memory * _TABLES_SHARE), plan.skip_bad, resources.keep_rejects)
-        sources = [replace(scan.split.source, folder=os.getcwd()) for scan in plan.scans]
-        share = sum((source.size or 0) + _FILE_COST for source in sources) // cores
-        self._size = min(max(share // _TASKS_PER_CORE, _SMALLEST_TASK), _LARGEST_TASK)
-        if chosen := conf.get("keyfold.splitSize"):
-            self._size = max(1, parse_size(chosen))
-        self._pieces = [
-            piece
-            for number, source in enumerate(sources)
-            for piece in cut_into_pieces(number, source, plan.scans[number].fold, self._size)
-        ]
-        # Executors need the plan for its keys and positions, which count pieces and not files.
-        self._tasks = _Tasks(
-            replace(plan, scans=(plan.scans[0],) * len(self._pieces)),
-            folder,
-            int(memory * _DATABASE_SHARE),
-            reducers=min(cores, len(self._pieces)),
-        )
+        self._size = task_size([scan.split for scan in plan.scans], cluster.parallelism, conf)
+        self._lines: dict[int, tuple[SparkRdd, RawLines]] = {}  # For scans that Spark has to read.
+        self._pieces = [piece for scan in range(len(plan.scans)) for piece in self._cut(scan)]
 
     def run(self) -> FoldReport:
-        cluster, tasks = self._cluster, self._tasks
-        folded = cluster.apply(cluster.spread(self._bundles()), tasks.fold)
+        cluster, tasks = self._cluster, self._tasks()
+        folded = cluster.union(list(self._fold(tasks)))
         results = cluster.collect(
             cluster.apply(cluster.exchange(folded, tasks.reducers), tasks.merge)
         )
@@ -93,7 +76,7 @@ class _Job:
         for item in results:
             if not isinstance(item[1], PieceReport):
                 self._store.add(unpacked(*item))
-        self._resources.on_progress(sum(report.stored for report in in_order))
+        self._resources.on_progress(sum(scan.split.source.size or 0 for scan in self._plan.scans))
         return FoldReport(rejects, self._explain(in_order))
 
     def move_to_true_boundaries(self) -> None:
@@ -103,6 +86,9 @@ class _Job:
         with the true rows, so few rounds are needed.
         """
         cluster, stops = self._cluster, dict[Piece, int | None]()
+        # Where Spark's reader splits a file is not ours to say, so one task reads it all.
+        scans = range(len(self._plan.scans))
+        self._pieces = [piece for scan in scans for piece in self._cut(scan, lines_in_one=True)]
         while True:
             moved: list[Piece] = []
             for piece in self._pieces:
@@ -112,23 +98,44 @@ class _Job:
             unknown = [piece for piece in moved if not piece.is_last and piece not in stops]
             if not unknown:
                 break
-            found = cluster.collect(cluster.apply(cluster.spread(unknown), self._tasks.find_stops))
+            found = cluster.collect(
+                cluster.apply(cluster.spread(unknown), self._tasks().find_stops)
+            )
             stops.update(zip(unknown, found, strict=True))
         self._pieces = [replace(p, split=replace(p.split, stop=stops.get(p))) for p in moved]
 
-    def _bundles(self) -> list[Numbered]:
-        """Let small files share a task."""
-        bundles: list[Numbered] = []
-        room = 0
-        for number, piece in enumerate(self._pieces):
-            split = piece.split
-            cost = (split.stop or split.source.size or self._size) - split.start + _FILE_COST
-            if cost > room:
-                bundles.append([])
-                room = self._size
-            bundles[-1].append((number, piece))
-            room -= cost
-        return bundles
+    def _cut(self, number: int, lines_in_one: bool = False) -> list[Piece]:
+        scan = self._plan.scans[number]
+        source = replace(scan.split.source, folder=os.getcwd())
+        if not needs_hadoop(source):
+            starts = range(source.skip, source.size or 0, self._size) if source.splittable else ()
+            return cut_into_pieces(number, source, scan.fold, starts)
+        size = self._size if source.splittable and not lines_in_one else None
+        rdd, _ = self._lines[number] = read_raw_lines(self._cluster, source, size)
+        starts = range(
+            source.skip, source.skip + rdd.getNumPartitions()
+        )  # Only their order counts.
+        return cut_into_pieces(number, replace(source, remote=None), scan.fold, starts)
+
+    def _tasks(self) -> _Tasks:
+        plan, memory = self._plan, self._cluster.task_memory
+        return _Tasks(
+            # Executors need the plan for its keys and positions, which count pieces and not files.
+            replace(plan, scans=plan.scans[:1], others=(0, len(self._pieces))),
+            PieceFolder(int(memory * _TABLES_SHARE), plan.skip_bad, self._resources.keep_rejects),
+            int(memory * _DATABASE_SHARE),
+            reducers=min(self._cluster.parallelism, len(self._pieces)),
+        )
+
+    def _fold(self, tasks: _Tasks) -> Iterator[SparkRdd]:
+        cluster = self._cluster
+        own = [each for each in enumerate(self._pieces) if each[1].scan not in self._lines]
+        if shares := share_out([piece.split for _, piece in own], self._size):
+            bundles = [own[share.start : share.stop] for share in shares]
+            yield cluster.apply(cluster.spread(bundles), tasks.fold)
+        for scan, (rdd, lines) in self._lines.items():
+            own = [each for each in enumerate(self._pieces) if each[1].scan == scan]
+            yield cluster.apply(rdd, partial(tasks.fold_lines, own, lines))
 
     def _follow_chains(self, reports: list[PieceReport]) -> list[Rejects]:
         plan, folder = self._plan, self._store.database.folder
@@ -175,14 +182,20 @@ class _Tasks:
         plan, merger = self.plan, self._merger()
         for bundle in bundles:
             for number, piece in bundle:
-                require_visible(piece.split.source)
                 report = self.folder.fold(
                     piece, plan.position(number), lambda part: merger.add(plan.finish_keys(part))
                 )
                 # It travels with the results, so that both come from the same attempt.
                 yield number % self.reducers, (number, report)
-        for share, partial in merger.shares(self.reducers):
-            yield share, packed(partial)
+        for share, part in merger.shares(self.reducers):
+            yield share, packed(part)
+
+    def fold_lines(
+        self, pieces: Numbered, raw: RawLines, index: int, lines: Iterator[bytes]
+    ) -> Iterator[tuple[int, Any]]:
+        number, piece = pieces[index]
+        split = replace(piece.split, source=raw.as_source(piece.split.source, index, lines))
+        return self.fold(index, iter([[(number, replace(piece, split=split))]]))
 
     def merge(self, index: int, pairs: Iterator[tuple[int, Any]]) -> Iterator[Any]:
         merger = self._merger()
@@ -191,12 +204,11 @@ class _Tasks:
                 yield item
             else:
                 merger.add(unpacked(*item))
-        for _, partial in merger.shares(1):
-            yield packed(partial)
+        for _, part in merger.shares(1):
+            yield packed(part)
 
     def find_stops(self, index: int, pieces: Iterator[Piece]) -> Iterable[int | None]:
         return map(self.folder.true_stop, pieces)
 
     def _merger(self) -> Merger:
-        prepare_executor()
         return Merger(self.plan.groupings, self.memory)

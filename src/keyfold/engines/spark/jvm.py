@@ -59,7 +59,7 @@ class Jvm:
             return {}
         from pyspark.find_spark_home import _find_spark_home
 
-        home = Path(_find_spark_home())  # type: ignore[no-untyped-call]
+        home = Path(_find_spark_home())
         variables = {"SPARK_LOCAL_IP": os.environ.get("SPARK_LOCAL_IP", "127.0.0.1")}
         for library in home.glob("jars/scala-library-*.jar"):
             variables["SPARK_SCALA_VERSION"] = re.findall(r"\d+\.\d+", library.name)[0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -34,7 +34,6 @@ class PieceReport:
     """What became of a piece, if it did start outside quotes. To a chain, it is one block."""
 
     link: Link = field(default_factory=lambda: Link(0, Ending.CLEAN))
-    stored: int = 0
     declined: int = 0
     why_not_compiled: str | None = None
 
@@ -60,7 +59,6 @@ class PieceFolder:
             if whole.first_bad and not self.skip_bad:
                 return report
         folder.flush()
-        report.stored = (piece.split.stop or source.size or 0) - piece.split.start
         report.declined = tuner.declined - declined_before
         report.why_not_compiled = None if tuner.kernel else tuner.why_not
         return report
@@ -74,9 +72,8 @@ class PieceFolder:
         return stop
 
 
-def cut_into_pieces(scan: int, source: Source, fold: Fold, size: int) -> list[Piece]:
-    starts = range(source.skip, source.size or 0, size)[1:] if source.splittable else ()
-    bounds = zip([source.skip, *starts], [*starts, None], strict=True)
+def cut_into_pieces(scan: int, source: Source, fold: Fold, starts: Sequence[int]) -> list[Piece]:
+    bounds = zip([source.skip, *starts[1:]], [*starts[1:], None], strict=True)
     return [Piece(scan, Split(source, start, stop), fold) for start, stop in bounds]
 
 

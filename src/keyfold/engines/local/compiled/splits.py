@@ -27,6 +27,7 @@ from keyfold.plan.fold import FoldPlan, Partial, Scan
 
 _BYTES_PER_CELL = 120  # Of a table, with the rows that are made of it.
 _FAIR_TRIAL = 400 << 10  # Declined bytes, before their share is held against the kernel.
+_UNMERGEABLE = (Misfit, ArithmeticError, MemoryError, ValueError)
 
 
 class Abandoned(Exception):
@@ -48,20 +49,51 @@ class Folded:
 
 def fold_splits(stage: CompiledStage, splits: Sequence[Split], resources: Resources) -> Folded:
     """Fold splits, or raise `Abandoned`. Neither has any effect that a program could see."""
+    tables, declined, lines = tabulate(stage, splits, resources)
+    return Folded(finish_tables(stage, tables), declined, lines)
+
+
+def tabulate(
+    stage: CompiledStage,
+    splits: Sequence[Split],
+    resources: Resources,
+    others: tuple[int, int] = (0, 0),
+) -> tuple[dict[int, Table], int, int]:
+    """Give tables that can be merged with those of other splits, and the counts of `Folded`."""
     if not splits:
-        return Folded({}, 0, 0)
+        return {}, 0, 0
     run = None
     try:
         scans = tuple(Scan(split, stage.fold) for split in without_marks(splits))
-        run = _Run(stage, FoldPlan(scans, apart=not stage.is_whole), resources)
+        run = _Run(stage, FoldPlan(scans, apart=not stage.is_whole, others=others), resources)
         report = run_fold(run.plan, run, resources, run.take_declined)
-        return Folded(run.finish(), run.declined, report.lines)
+        return run.tables, run.declined, report.lines
     except KeyfoldError as error:
         raise (
             run.failures[min(run.failures)] if run and run.failures else Abandoned(str(error))
         ) from None
-    except (Misfit, ArithmeticError, MemoryError, ValueError) as error:
+    except _UNMERGEABLE as error:
         raise Abandoned(f"its results could not be merged: {error!r}") from None
+
+
+def finish_tables(
+    stage: CompiledStage, tables: dict[int, Table]
+) -> dict[int, tuple[list[Any], list[Any]]]:
+    parts = {}
+    try:
+        for split, table in sorted(tables.items()):
+            order, [results] = table.order(), stage.tally.finish(table.columns)
+            parts[split] = (
+                list(map(table.keys.__getitem__, order)),
+                list(map(results.__getitem__, order)),
+            )
+    except _UNMERGEABLE as error:
+        raise Abandoned(f"its results could not be merged: {error!r}") from None
+    return parts
+
+
+def most_keys(stage: CompiledStage, memory: int) -> int:
+    return memory // _BYTES_PER_CELL // (len(stage.kept) + 2)
 
 
 def without_marks(splits: Sequence[Split]) -> list[Split]:
@@ -87,9 +119,9 @@ class _Run:
         self.failures: dict[int, Abandoned] = {}  # By position.
         self._stage = stage
         self._leavings = Leavings(stage)
-        self._tables = defaultdict[int, Table](lambda: Table(stage.kept))
+        self.tables = defaultdict[int, Table](lambda: Table(stage.kept))
         self._lock = threading.Lock()
-        self._keys_left = resources.memory // _BYTES_PER_CELL // (len(stage.kept) + 2)
+        self._keys_left = most_keys(stage, resources.memory)
         # Python has one core here, where workers would have all of them.
         self._most_declined = 1 / (2 * resources.threads)
         self._bytes = self._declined_bytes = 0
@@ -97,7 +129,7 @@ class _Run:
     def add(self, partial: Partial) -> None:
         stage, kinds = self._stage, leaf_types(self._stage.key)
         if partial.columns[0].count > self._keys_left + sum(
-            len(t.keys) for t in self._tables.values()
+            len(t.keys) for t in self.tables.values()
         ):
             raise Abandoned("its keys do not fit in memory")
         columns: list[Column] = [column.tolist() for column in partial.columns]
@@ -107,7 +139,7 @@ class _Run:
         self._merge(build(stage.key, leaves, len(columns[-1])), columns[len(kinds) :])
 
     def clear(self) -> None:
-        self._tables.clear()
+        self.tables.clear()
 
     def take_declined(self, block: Block, spans: list[Span], position: int) -> list[Bad]:
         self._bytes += block.stop - block.start
@@ -130,22 +162,12 @@ class _Run:
             self.failures[position] = Abandoned(f"a declined line gave {error!r:.80}", split)
         return [Bad(position, b"", "")] if position in self.failures else []
 
-    def finish(self) -> dict[int, tuple[list[Any], list[Any]]]:
-        parts = {}
-        for split, table in sorted(self._tables.items()):
-            order, [results] = table.order(), self._stage.tally.finish(table.columns)
-            parts[split] = (
-                list(map(table.keys.__getitem__, order)),
-                list(map(results.__getitem__, order)),
-            )
-        return parts
-
     def _merge(self, keys: Column, columns: list[Column], declined: int = 0) -> None:
         with self._lock:
             self.declined += declined
             if keys:
                 split = columns[0][0] // ENTRIES_PER_BYTE >> self.plan.offset_bits
-                table = self._tables[split if self.plan.apart else 0]
+                table = self.tables[split if self.plan.apart else 0]
                 self._keys_left += len(table.keys)
                 table.add(keys, columns)
                 self._keys_left -= len(table.keys)

@@ -14,15 +14,15 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from keyfold.engines.local.compiled.compiler import Compiler, Host
+from keyfold.engines.local.compiled.compiler import Compiler, Goal, Host
 from keyfold.engines.local.fold import Resources
 from keyfold.engines.local.rdds.dispatch import Dispatcher
 from keyfold.engines.local.rdds.stages import Cached, Folder, Shuffled, Stage, Survey
 from keyfold.engines.local.rdds.store import Spool, Stored, copy_into
 from keyfold.engines.local.rdds.tasks import Task, rare_collections
 from keyfold.engines.protocol import Shared
-from keyfold.plan.actions import Action, Count
-from keyfold.plan.captured import Captured, capture
+from keyfold.plan.actions import Action
+from keyfold.plan.captured import Captured
 from keyfold.plan.nodes import Node, Shuffle, lineage
 from keyfold.plan.steps import Function, identity
 from keyfold.plan.task import current_task
@@ -83,7 +83,7 @@ class LocalEngine:
             Resources(settings.workers, settings.memory),
             is_checkpoint=lambda node: node in cached and bool(cached[node].checkpoint),
             is_cached=cached.__contains__,
-            run_in_python=lambda node, index: this._run_in_python(node, capture(Count()), [index]),
+            run_in_python=lambda *stage: this._run_in_python(*stage),
             report=settings.explain,
         )
         self._compiler = Compiler(host, settings.least_compiled)
@@ -143,9 +143,9 @@ class LocalEngine:
         self._clean_up()
 
     def _run_in_python(
-        self, node: Node, action: Captured[Action], partitions: Sequence[int]
+        self, node: Node, end: Goal, partitions: Sequence[int]
     ) -> list[list[Any]]:
-        final = Stage([(node, index) for index in partitions], action)
+        final = Stage([(node, index) for index in partitions], end)
         # A stack and not recursion: an iterative program's lineage can be very long.
         stages = [final]
         while True:

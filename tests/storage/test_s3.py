@@ -1,0 +1,104 @@
+"""Reading and writing S3 on the embedded engine."""
+
+import gzip
+import os
+import sys
+
+import pytest
+
+import keyfold
+from keyfold import KeyfoldError, SparkConf, SparkContext
+from keyfold.files import blocks, remote
+from keyfold.files.parts import new_folder, write_part
+
+TABLE = "".join(f"k{n % 3}\t{n}\n" for n in range(30_000))
+SUMS = [f"k{key}|{sum(range(key, 30_000, 3))}" for key in range(3)]
+
+
+@pytest.fixture
+def sc():
+    conf = SparkConf().set("keyfold.smallInput", 0).set("keyfold.workers", 2)
+    with SparkContext("local[2]", conf=conf) as sc:
+        yield sc
+
+
+def test_an_object_is_read_in_ranges(run, bucket, monkeypatch):
+    offsets, seek = [], remote._Reader.seek
+    monkeypatch.setattr(blocks, "RANGE_SIZE", 50_000)
+    monkeypatch.setattr(remote._Reader, "seek", lambda f, at: offsets.append(at) or seek(f, at))
+    assert run(f"stats {bucket.put('t.tsv', TABLE)} --agg sum").rows == SUMS
+    assert {49_999, 99_999, 149_999} <= set(offsets)
+
+
+def test_folders_and_globs_follow_the_local_rules(run, bucket):
+    for key in ("in/a", "in/deep/b", "in/_SUCCESS", "in/.hidden/c", "in2/d"):
+        bucket.put(key, "x\n")
+    bucket.put("in/e.gz", gzip.compress(b"x\nx\n"))
+    names = [row.removeprefix(bucket.url) for row in run(f"count {bucket.url}/in --by :file").rows]
+    assert names == ["/in/e.gz|2", "/in/a|1", "/in/deep/b|1"]
+    assert run(f"count '{bucket.url}/in*/[ad]'").rows == ["x|2"]
+    run(f"count {bucket.url}/none*").assert_refused(f"cannot read {bucket.url}/none*")
+
+
+def test_output_appears_only_on_success(run, bucket):
+    target = bucket.put("out.csv", "old")
+    run(f"stats -o {target}", "a\t1\nb\t2\nc\tbad\n" + TABLE).assert_refused("line 3")
+    assert bucket.contents() == {"out.csv": b"old"}
+    assert run(f"stats --agg max -o {target}", "a\t1\n").code == 0
+    assert bucket.contents() == {"out.csv": b"key,max\na,1\n"}
+
+
+def test_outputs_that_are_refused(run, bucket):
+    url = bucket.put("in/t.tsv", "a\t1\n")
+    run(f"stats {bucket.url}/in -o {url}").assert_refused("one of the inputs", code=2)
+    run(f"stats {url} -o {bucket.url}/in").assert_refused("it is a folder")
+    run(f"stats {url} -o s3://no-such-bucket/out.tsv").assert_refused("no such bucket")
+
+
+def test_an_rdd_is_read_and_saved_by_workers(sc, bucket):
+    bucket.put("in/a.txt", "1\n2\n")
+    bucket.put("in/b.txt.gz", gzip.compress(b"3\n"))
+    lines = sc.textFile(f"{bucket.url}/in/{{a,b,c}}.txt*", 1)
+    lines.saveAsTextFile(f"{bucket.url}/out")
+    saved = {key: data for key, data in bucket.contents().items() if not key.startswith("in/")}
+    assert saved == {"out/_SUCCESS": b"", "out/part-00000": b"1\n2\n", "out/part-00001": b"3\n"}
+    assert (
+        dict(sc.wholeTextFiles(f"{bucket.url}/in").collect())[f"{bucket.url}/in/b.txt.gz"] == "3\n"
+    )
+    with pytest.raises(KeyfoldError, match="already exists"):
+        lines.saveAsTextFile(f"{bucket.url}/out")
+
+
+def test_a_failed_save_leaves_nothing(sc, bucket):
+    with pytest.raises(ZeroDivisionError):
+        sc.parallelize([1, 0], 2).map(lambda n: 1 / n).saveAsTextFile(f"{bucket.url}/out")
+    assert bucket.contents() == {}
+
+
+@pytest.mark.parametrize("store", ["s3", "memory"])
+def test_a_folder_is_replaced_whole(bucket, store):
+    url = f"{store}://{bucket.name}/out"
+    for parts in (2, 1):
+        with new_folder(url, replace=True) as draft:
+            for index in range(parts):
+                write_part(draft, index, [b"%d\n" % parts], None)
+    assert list(keyfold.count(url)) == [("1", 1)]
+    files = remote.Remote.locate(url).filesystem.find(bucket.name)
+    assert [os.path.basename(file) for file in files] == ["_SUCCESS", "part-00000"]
+
+
+def test_credentials_are_used_and_never_shown(run, bucket):
+    bucket.put("t.tsv", "a\t1\nb\t2\nc\tbad\n" + TABLE)
+    url = f"s3://SOMEKEY:very/secret+key@{bucket.name}"
+    assert remote.Remote.locate(url).filesystem.secret == "very/secret+key"
+    for line in ("stats {}/t.tsv", "stats {}/none", "count {}/t.tsv --by :file --explain"):
+        outcome = run(line.format(url))
+        assert f"{bucket.url}/" in outcome.err
+        assert "SOMEKEY" not in str(outcome) and "secret" not in str(outcome)
+
+
+def test_a_missing_extra_is_named(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "s3fs", None)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    run("count s3://bucket/key").assert_refused("pip install '.[s3]'")
+    run("count hdfs:///key").assert_refused("pip install '.[hdfs]'")
