@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from string import ascii_letters, digits
 
 from keyfold.expr.fold import Fold
 from keyfold.kernel.jit import MachineCode, Processor, host
@@ -11,9 +11,7 @@ from keyfold.kernel.lowering import Sample
 from keyfold.kernel.scan import Program
 
 _SAMPLE_SIZE = 300
-_OUTLINE = bytes.maketrans(
-    (digits + ascii_letters).encode(), b"0" * len(digits) + b"a" * len(ascii_letters)
-)
+_OUTLINE = re.sub(rb"[A-Za-z]", b"a", re.sub(rb"[0-9]", b"0", bytes(range(256))))
 
 
 def varied(records: Iterable[bytes]) -> list[bytes]:

@@ -18,8 +18,8 @@ from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
 
 _QUOTE = ord('"')
 # Composing turns three other characters into ASCII, such as the Kelvin sign into K.
-_ONLY_ONE_SPELLING = re.compile(rf"[^K;`\x80-\U0010ffff]{{0,{CHUNK}}}")
-_PLAIN_PATTERN = re.compile(r"\^?(?:[\w /:,=@%-]|\\[^\w\x80-\U0010ffff]){1,32}", re.ASCII)
+_ALSO_SPELLED_OTHERWISE = frozenset("K;`")
+_PLAIN_PATTERN = r"(?a)\^?(?:[\w /:,=@%-]|\\\W){1,32}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,8 @@ def _decoded(record: Record, text: Text) -> Text:
 
 @lowers(meaning.text_is)
 def _text_is(record: Record, text: Text, relation: str, other: str, ignore_case: bool) -> Value:
-    if relation in ("=", "!=") and not ignore_case and _ONLY_ONE_SPELLING.fullmatch(other):
+    is_plain = other.isascii() and len(other) <= CHUNK and _ALSO_SPELLED_OTHERWISE.isdisjoint(other)
+    if relation in ("=", "!=") and not ignore_case and is_plain:
         return text.equals(other.encode()) ^ (relation == "!=")
     return ask(
         record, text, lambda cell: meaning.text_is.meaning(cell, relation, other, ignore_case)
@@ -121,7 +122,8 @@ def _text_is(record: Record, text: Text, relation: str, other: str, ignore_case:
 def _matches(record: Record, text: Text, pattern: re.Pattern[str], wanted: bool) -> Value:
     code, choices = record.code, pattern.pattern.split("|")
     answer, answered = code.variable(code.constant(0, 1)), code.label()
-    if not pattern.flags & re.IGNORECASE and all(map(_PLAIN_PATTERN.fullmatch, choices)):
+    is_plain = all(choice.isascii() and re.fullmatch(_PLAIN_PATTERN, choice) for choice in choices)
+    if is_plain and not pattern.flags & re.IGNORECASE:
         with code.when(text.is_ascii()):
             found = reduce(or_, (_has_plain(text, choice) for choice in choices))
             answer.value = found ^ (not wanted)
