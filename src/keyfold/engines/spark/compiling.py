@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from keyfold.engines.local.compiled.compiler import Compiler, Host
+from keyfold.engines.local.compiled.compiler import Compiler, Goal, Host
 from keyfold.engines.local.compiled.results import shuffle_results
 from keyfold.engines.local.compiled.splits import (
     Abandoned,
@@ -54,7 +54,7 @@ class SparkCompiler(Compiler):
             Resources(1, feeds.cluster.task_memory),
             is_checkpoint=lambda node: node in feeds.kept and bool(feeds.kept[node].checkpoint),
             is_cached=feeds.kept.__contains__,
-            run_in_python=lambda node, index: None,  # Spark's tasks meet the exception soon enough.
+            run_in_python=lambda *stage: None,  # Spark's tasks meet the exception soon enough.
             report=settings.explain,
         )
         super().__init__(host, settings.least_compiled)
@@ -68,11 +68,11 @@ class SparkCompiler(Compiler):
         if any(map(needs_hadoop, sources_of(source_of(node)))):
             raise Refusal("its lines come from Spark's own reader")
 
-    def _fold_splits(self, shortcut: Shortcut, judged: Node) -> Folded:
+    def _fold_splits(self, shortcut: Shortcut, goal: Goal) -> Folded:
         from pyspark import StorageLevel
 
         cluster, splits = self._feeds.cluster, shortcut.source.splits
-        shuffle = replace(judged, parents=()) if isinstance(judged, Shuffle) else None
+        shuffle = replace(goal, parents=()) if isinstance(goal, Shuffle) else None
         surroundings = self._shipper.surroundings(self._prepare())
         work = _Work(capture(shortcut.stage), shuffle, cluster.task_memory, surroundings)
         attached = self._shipper.broadcasts_in(work)

@@ -22,6 +22,7 @@ from keyfold.plan.compiled import shortcuts
 from keyfold.plan.compiled.outline import outline
 from keyfold.plan.compiled.shortcuts import Shortcut, chain_of, shuffle_before, source_of, steps_of
 from keyfold.plan.compiled.sieve import compile_sieve
+from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.nodes import Node, Pipeline, Shuffle, TextFile, lineage
 
 Goal = Shuffle | Captured[Action]
@@ -41,7 +42,7 @@ class Host:
     resources: Resources
     is_checkpoint: Callable[[Node], bool]
     is_cached: Callable[[Node], bool]
-    run_in_python: Callable[[Node, int], object]  # One partition, for the exception that it raises.
+    run_in_python: Callable[[Node, Goal, list[int]], object]  # For the exception that it raises.
     report: Callable[[str], object] | None
 
 
@@ -72,7 +73,7 @@ class Compiler:
         with self._attempt(node):
             self._require_worthwhile(node)
             shortcut = shortcuts.to_action(node, action.copy_apart())
-            results = action_results(action, self._fold(shortcut, node, node), node.partitions)
+            results = action_results(action, self._fold(shortcut, node, action), node.partitions)
             self._announce(node, action)
             return results
         return None
@@ -126,26 +127,33 @@ class Compiler:
             if any(map(self._host.is_checkpoint, chain_of(node)[:-1])):
                 raise Refusal("its groups are checkpointed")
             shortcut = shortcuts.through_shuffle(shuffle, node)
-            pairs = shuffle_results(shuffle, shortcut.stage, self._fold(shortcut, parent, shuffle))
+            pairs = self._pairs(shuffle, shortcut.stage, self._fold(shortcut, parent, shuffle))
             self.originals.skip(chain_of(node)[:-1])
             self._announce(parent, shuffle)
             return Pipeline(pairs, shortcut.after) if shortcut.after else pairs
         return None
 
-    def _fold(self, shortcut: Shortcut, node: Node, judged: Node) -> Folded:
+    def _fold(self, shortcut: Shortcut, node: Node, goal: Goal) -> Folded:
         try:
-            folded = fold_splits(shortcut.stage, shortcut.source.splits, self._host.resources)
+            folded = self._fold_splits(shortcut, _judged(node, goal))
         except Abandoned as abandoned:
             # Python would come to the same exception, but only after all the splits before.
             if abandoned.failing_split:
-                self._host.run_in_python(node, abandoned.failing_split)
+                self._host.run_in_python(node, goal, [abandoned.failing_split])
             raise
         self.originals.skip(filter(self._host.is_cached, chain_of(node)))
         declined = f"{folded.declined:,} {shortcut.stage.fold.framing} declined"
-        self._verdicts[judged] = (
+        self._verdicts[_judged(node, goal)] = (
             f"compiled: {shortcut.stage}; {folded.lines:,} lines read, {declined}"
         )
         return folded
+
+    def _fold_splits(self, shortcut: Shortcut, goal: Goal) -> Folded:
+        """This and `_pairs` are what a cluster does otherwise."""
+        return fold_splits(shortcut.stage, shortcut.source.splits, self._host.resources)
+
+    def _pairs(self, shuffle: Shuffle, stage: CompiledStage, folded: Folded) -> Node:
+        return shuffle_results(shuffle, stage, folded)
 
     def _require_worthwhile(self, node: Node) -> None:
         if self._least_input is None:
@@ -172,11 +180,14 @@ class Compiler:
             self._host.report(self._describe(node, goal))
 
     def _describe(self, node: Node, goal: Goal | None) -> str:
-        judged = goal if isinstance(goal, Shuffle) else node
-        verdict = self._verdicts.get(judged, "Python: every row goes on to Python")
+        verdict = self._verdicts.get(_judged(node, goal), "Python: every row goes on to Python")
         if not isinstance(chain_of(node)[0], TextFile):
             verdict = f"Python: {shortcuts.NOT_FROM_TEXT}"
         elif verdict.startswith("Python"):
             for sieve in filter(None, map(self._sieves.get, chain_of(node))):
                 verdict += f"\n  compiled: a filter for the lines that pass step {sieve.steps}"
         return f"{outline(node, goal)}\n  {verdict}"
+
+
+def _judged(node: Node, goal: Goal | None) -> Node:
+    return goal if isinstance(goal, Shuffle) else node
