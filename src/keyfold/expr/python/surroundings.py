@@ -53,14 +53,13 @@ class Surroundings:
             return self.noted(getattr(owner, name))
         is_class = isinstance(owner, type)
         self.names.add(name)
-        self.uses_modules |= (owner if is_class else kind).__module__ not in (
-            "__main__",
-            "builtins",
-        )
         found = inspect.getattr_static(owner, name, _MISSING)
         usual: Any = (type if is_class else object).__getattribute__
         if found is not _MISSING and kind.__getattribute__ is usual:
             is_own = not is_class and getattr(owner, "__dict__", {}).get(name, _MISSING) is found
+            home = (owner if is_class else kind).__module__
+            # An object's own attributes are copied with it, wherever its class is from.
+            self.uses_modules |= not is_own and home not in ("__main__", "builtins")
             if is_own or not hasattr(type(found), "__get__"):
                 return self.noted(found)
             if type(found) in (FunctionType, staticmethod, classmethod, MemberDescriptorType):

@@ -145,6 +145,13 @@ def _rewrite(
     return _Rewriter(owner, reducers, function, depth).run(arguments)
 
 
+def _body_of_loop(node: ast.GeneratorExp) -> ast.expr:
+    """Gather the parts of a generator expression that run only when it is asked for items."""
+    [first, *inner] = node.generators
+    later = [part for loop in inner for part in (loop.iter, *loop.ifs)]
+    return ast.Tuple([node.elt, *first.ifs, *later], ast.Load())
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(
         self, owner: GroupRewrite, reducers: Reducers, function: FunctionType, depth: int
@@ -202,7 +209,8 @@ class _Rewriter(ast.NodeTransformer):
                 return self.generic_visit(node)
             if result := self._use(node):
                 return ast.copy_location(result, node)
-            if isinstance(node, ast.Name | ast.Lambda | ast.GeneratorExp):
+            is_later = isinstance(node, ast.GeneratorExp) and self._mentions(_body_of_loop(node))
+            if is_later or isinstance(node, ast.Name | ast.Lambda):
                 raise Refusal(_WHOLE)
             return self.generic_visit(node)
 
@@ -211,9 +219,15 @@ class _Rewriter(ast.NodeTransformer):
         if (is_scope and self._mentions(node)) or self._roles.keys() & bound_names([node]):
             raise Refusal(_WHOLE)
         repeats = isinstance(node, ast.For | ast.While) or hasattr(node, "generators")
+        # What a loop goes through is computed once, before it starts.
+        loop: Any = getattr(node, "generators", [node])[0]
+        if has_source := repeats and hasattr(loop, "iter"):
+            source, loop.iter = self.visit(loop.iter), ast.Constant(None)
         self._repeats += repeats
         node = super().generic_visit(node)
         self._repeats -= repeats
+        if has_source:
+            loop.iter = source
         return node
 
     def _mentions(self, node: ast.AST) -> bool:
@@ -222,11 +236,11 @@ class _Rewriter(ast.NodeTransformer):
     def _statement(self, node: ast.stmt) -> ast.stmt:
         """Rewrite a statement that runs once, and in its turn."""
         with placed(self._scope.filename, node):
-            assigned = bound_names([node])
+            assigned, uses_values = bound_names([node]), self._mentions(node)
             result = self._special(node) or self.visit(node)
             for name in assigned:
                 self._literals.pop(name, None)
-            if isinstance(node, ast.Assign):
+            if isinstance(node, ast.Assign) and not uses_values:
                 self._note_literals(node)
             return ast.copy_location(result, node)
 

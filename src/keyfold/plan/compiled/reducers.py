@@ -118,7 +118,7 @@ class Reducers:
             raise Refusal("part of its result never changes")
         if None in zeros:  # Then the first step is unlike the others, and has to be read too.
             firsts = leaves_of(self.value(lambda: step(zero)), shape)
-            if list(map(_without_zero, firsts)) != terms:
+            if list(map(without_zero, firsts)) != terms:
                 raise Refusal("it treats a key's first value otherwise than the rest")
             pairs = zip(rules, zeros, strict=True)
             zeros = [
@@ -150,7 +150,7 @@ def _constants(zero: Value) -> list[Value]:
     return [leaf for member in members for leaf in _constants(member)]
 
 
-def _without_zero(total: Expr) -> Expr:
+def without_zero(total: Expr) -> Expr:
     if total.settings == ("+",):
         others = [term for term in total.inputs if term.settings not in ((0,), ("0.0",))]
         return others[0] if len(others) == 1 else total
