@@ -25,7 +25,7 @@ class Codec:
     load: Callable[[bytes], Any]
 
 
-def _dump_json(value: Any) -> bytes:
+def dump_json(value: Any) -> bytes:
     # For the two commonest types, `json.dumps` spends most of its time getting ready.
     if type(value) is str:
         return encode_basestring_ascii(value).encode()
@@ -38,7 +38,7 @@ def _load_json(data: bytes) -> Any:
     return json.loads(data.decode())
 
 
-_JSON = Codec(_dump_json, _load_json)
+_JSON = Codec(dump_json, _load_json)
 _REPR = Codec(lambda value: repr(value).encode(), lambda data: ast.literal_eval(data.decode()))
 _PICKLE = Codec(
     lambda value: pickle.dumps(value).decode("latin-1").encode("unicode_escape"),

@@ -6,24 +6,30 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from os.path import realpath
 from typing import Self
 
 from keyfold.errors import KeyfoldError, UsageError
+from keyfold.expr.python.values import Refusal
 from keyfold.files.blocks import BLOCK_SIZE, Split
-from keyfold.files.hadoop import local_path
-from keyfold.files.parts import new_folder, write_part
+from keyfold.files.hadoop import path_or_url
+from keyfold.files.parts import new_folder
 from keyfold.files.sources import STANDARD_INPUT, Source
+from keyfold.files.urls import is_url, redacted
 from keyfold.mapreduce import jobconf
+from keyfold.mapreduce.folding import fold_files
 from keyfold.mapreduce.inputs import count_mappers, find_inputs, keep, keep_text
 from keyfold.mapreduce.job import MRJob, refuse_step
 from keyfold.mapreduce.jobconf import StepSettings
-from keyfold.mapreduce.lines import Chunks, read_split
+from keyfold.mapreduce.lines import read_split
 from keyfold.mapreduce.step import MRStep, Phase
 from keyfold.mapreduce.streaming import Round
 from keyfold.mapreduce.task import AddingCounts, Counts, Launch
 from keyfold.mapreduce.uploads import gather_uploads
+from keyfold.plan.actions import SaveChunks
 from keyfold.rdd.conf import SparkConf
 from keyfold.rdd.context import SparkContext
+from keyfold.rdd.engines import explain, least_compiled
 from keyfold.rdd.rdd import RDD
 
 
@@ -52,15 +58,16 @@ class Runner:
             raise UsageError("this runner has run its job; make another")
         options = self._job.options
         scratch = self._cleanups.enter_context(tempfile.TemporaryDirectory(prefix="keyfold-job-"))
+        sc = self._start_context()  # Only a cluster may be able to open the paths.
         if folder := self.get_output_dir():
             with new_folder(folder, replace=options.keyfold_overwrite) as draft:
                 sources = self._find_sources(scratch)
                 _protect(folder, sources, self._job)
-                write = partial(_write, draft, self._settings[-1].compression)
-                self._plan(sources, scratch).mapPartitionsWithIndex(write).count()
+                save = SaveChunks(draft, self._settings[-1].compression)
+                self._plan(sc, sources, scratch)._run(save)
         else:
             # Whole before any of it is read, so that a job that fails prints nothing.
-            self._output = self._plan(self._find_sources(scratch), scratch).cache()
+            self._output = self._plan(sc, self._find_sources(scratch), scratch).cache()
             self._cleanups.callback(self._output.unpersist)
             self._output.count()
         self._has_run = True
@@ -91,7 +98,7 @@ class Runner:
 
     def get_output_dir(self) -> str | None:
         folder = self._job.options.output_dir
-        return local_path(folder) if folder else None
+        return path_or_url(folder) if folder else None
 
     def cleanup(self) -> None:
         self._cleanups.close()
@@ -109,15 +116,13 @@ class Runner:
                 )
         return sources
 
-    def _plan(self, sources: Sequence[Source], scratch: str) -> RDD[bytes]:
-        sc = self._start_context()
+    def _plan(self, sc: SparkContext, sources: Sequence[Source], scratch: str) -> RDD[bytes]:
         launch, sorts_values = self._launch(sc, scratch), bool(self._job.sort_values())
         first, *later = (
             Round(launch, number, step, settings, sorts_values)
             for number, (step, settings) in enumerate(zip(self._steps, self._settings, strict=True))
         )
-        mappers = first.settings.mappers or count_mappers(sources, sc.defaultParallelism)
-        chunks = first.from_files(sc, sources, mappers)
+        chunks = _run_first(first, sc, sources)
         for each in later:
             chunks = each.from_chunks(chunks)
         return chunks
@@ -144,6 +149,18 @@ class Runner:
         counts = sc.accumulator(self._counts, AddingCounts())
         variables = job.options.cmdenv or {}
         return Launch(self._name, type(job), job._cl_args, variables, has_uploads, names, counts)
+
+
+def _run_first(first: Round, sc: SparkContext, sources: Sequence[Source]) -> RDD[bytes]:
+    mappers = first.settings.mappers or count_mappers(sources, sc.defaultParallelism)
+    try:
+        if least_compiled(sc._conf) is None:
+            raise Refusal("compiling is turned off")
+        return fold_files(first, sc, sources, mappers)
+    except Refusal as refusal:
+        if report := explain(sc._conf):
+            report(f"step 1 passes lines between its tasks, in Python: {refusal}")
+    return first.from_files(sc, sources, mappers)
 
 
 def _check_job(job: MRJob, steps: Sequence[MRStep]) -> None:
@@ -181,12 +198,12 @@ def _settle(job: MRJob, step: MRStep) -> StepSettings:
 
 def _protect(folder: str, sources: Sequence[Source], job: MRJob) -> None:
     """Refuse to replace a folder that holds more than an earlier run's output."""
-    inside = os.path.join(os.path.realpath(folder), "")
+
+    def as_folder(path: str) -> str:
+        return (
+            redacted(path).rstrip("/") + "/" if is_url(path) else os.path.join(realpath(path), "")
+        )
+
     for path in os.getcwd(), job.mr_job_script(), *(source.path for source in sources):
-        if path and os.path.join(os.path.realpath(path), "").startswith(inside):
-            raise KeyfoldError(f"the output folder {folder} cannot be replaced: it holds {path}")
-
-
-def _write(folder: str, compression: str | None, index: int, chunks: Chunks) -> Chunks:
-    write_part(folder, index, chunks, compression)
-    return ()
+        if path and as_folder(path).startswith(as_folder(folder)):
+            raise KeyfoldError(f"{redacted(folder)} cannot be replaced: it holds {redacted(path)}")

@@ -3,8 +3,10 @@
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
 
+from keyfold.files.hadoop import needs_hadoop
 from keyfold.files.sources import Source
 from keyfold.mapreduce.inputs import split_inputs
 from keyfold.mapreduce.jobconf import StepSettings
@@ -30,6 +32,8 @@ class Round:
         mapper = self.task(Phase.MAPPER)
         if self.step["mapper_raw"]:
             mapped = sc.parallelize(sources, len(sources)).flatMap(mapper.on_whole_file)
+        elif any(map(needs_hadoop, sources)):
+            mapped = sc.union([_through_hadoop(sc, source, mapper) for source in sources])
         else:
             splits = split_inputs(sources, mappers)
             mapped = sc.parallelize(splits, len(splits)).flatMap(mapper.on_split)
@@ -66,6 +70,11 @@ def hash_key(line: bytes) -> int:
 
 def join_values(pairs: Iterable[tuple[bytes, bytes]]) -> Chunks:
     return join_lines(map(itemgetter(1), pairs))
+
+
+def _through_hadoop(sc: SparkContext, source: Source, mapper: Task) -> RDD[bytes]:
+    chunks = sc.textFile(source.path, 1, use_unicode=False).mapPartitions(join_lines)
+    return chunks.mapPartitions(partial(mapper.on_chunks, origin=source))
 
 
 def _by_key(chunk: bytes) -> list[tuple[bytes, bytes]]:

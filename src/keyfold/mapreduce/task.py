@@ -15,7 +15,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from operator import length_hint
 from typing import IO, Any
@@ -66,8 +66,8 @@ class Task:
     phase: Phase
     jobconf: Mapping[str, str]
 
-    def on_chunks(self, chunks: Chunks) -> Chunks:
-        return self._run(_Input(chunks), {})
+    def on_chunks(self, chunks: Chunks, origin: Source | None = None) -> Chunks:
+        return self._run(_Input(chunks), _describe(Split(origin)) if origin else {})
 
     def on_split(self, split: Split) -> Chunks:
         def locate(line: int) -> str:
@@ -81,7 +81,7 @@ class Task:
         """Run a `mapper_raw`."""
         return self._run(_Input(()), _describe(Split(source)), source)
 
-    def make_job(self) -> MRJob:
+    def _make_job(self) -> MRJob:
         launch = self.launch
         job = launch.job_class.__new__(launch.job_class)
         job._upload_names, job._counts = launch.upload_names, Counter()
@@ -91,7 +91,7 @@ class Task:
 
     def _run(self, stdin: "_Input", about: dict[str, Any], whole: Source | None = None) -> Chunks:
         with self._surroundings(about):
-            job = self.make_job()
+            job = self._make_job()
             step = job._step(self.step)
             if command := step[f"{self.phase}_cmd"]:
                 words = shlex.split(command) if isinstance(command, str) else command
@@ -177,18 +177,20 @@ class _Input:
 
 
 def _describe(split: Split) -> dict[str, Any]:
+    source = split.source
     return {
-        "mapreduce.map.input.file": f"file://{split.source.path}",
+        "mapreduce.map.input.file": source.name if source.remote else f"file://{source.path}",
         "mapreduce.map.input.start": split.start,
-        "mapreduce.map.input.length": (split.stop or split.source.size or 0) - split.start,
+        "mapreduce.map.input.length": (split.stop or source.size or 0) - split.start,
     }
 
 
 def _local_copy(source: Source, job: MRJob) -> str:
     # Of mrjob's runners, only the inline one leaves a compressed file as it is.
+    name = os.path.basename(source.name)
     if source.compression and job.options.runner == "local":
-        return keep_text(source, os.path.splitext(os.path.basename(source.path))[0]).path
-    return source.path
+        return keep_text(source, os.path.splitext(name)[0]).path
+    return keep_text(replace(source, compression=None), name).path if source.remote else source.path
 
 
 def _link(entry: os.DirEntry[str], folder: str) -> None:
