@@ -184,6 +184,7 @@ def test_operations_on_text(seed, processor):
         matches(decoded(RECORD), re.compile("akx|^N|7"), True),
         matches(decoded(RECORD), re.compile("e"), False),
         matches(decoded(RECORD), re.compile(r"^.\d$"), True),
+        matches(decoded(RECORD), re.compile(r"(.)\1\b"), True),
     ],
     ids=str,
 )

@@ -7,24 +7,27 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from keyfold.errors import KeyfoldError
 from keyfold.files.remote import RANGE_SIZE
 from keyfold.files.sources import Source, reading
+
+_STORED_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
 class Compression:
     suffix: str
     magic: bytes  # A regular expression for the first bytes.
-    module: str  # Its `open` takes a file object.
+    module: str
+    decompressor: str | None = None  # Without one, the module's `open` can be trusted.
 
 
 COMPRESSIONS = {
     "gzip": Compression(".gz", rb"\x1f\x8b", "isal.igzip"),
-    "bzip2": Compression(".bz2", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", "bz2"),
-    "xz": Compression(".xz", rb"\xfd7zXZ\x00", "lzma"),
+    "bzip2": Compression(".bz2", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", "bz2", "BZ2Decompressor"),
+    "xz": Compression(".xz", rb"\xfd7zXZ\x00", "lzma", "LZMADecompressor"),
     "zstd": Compression(
         ".zst",
         rb"\(\xb5/\xfd|[P-_]\*M\x18",
@@ -56,7 +59,7 @@ class Stream:
         buffering = RANGE_SIZE if source.remote and not peek else io.DEFAULT_BUFFER_SIZE
         stream: BinaryIO = io.BufferedReader(self._stored, buffering)
         if source.compression:
-            stream = import_module(COMPRESSIONS[source.compression].module).open(stream)
+            stream = _decompressed(stream, COMPRESSIONS[source.compression])
         self._readinto: Callable[[memoryview], int] = (
             _Transcoder(stream, source.encoding) if source.encoding else stream
         ).readinto  # type: ignore[union-attr]
@@ -102,6 +105,42 @@ class Stream:
                 f"{self._source.name} is a truncated or corrupt {self._source.compression} file:"
                 f" {error}"
             ) from error
+
+
+def _decompressed(stored: BinaryIO, kind: Compression) -> BinaryIO:
+    module = import_module(kind.module)
+    if kind.decompressor:
+        return io.BufferedReader(_Members(stored, getattr(module, kind.decompressor)))
+    return module.open(stored)  # type: ignore[no-any-return]
+
+
+class _Members(io.RawIOBase):
+    """Archives one after another. `bz2.open` and `lzma.open` take a damaged one for the end."""
+
+    def __init__(self, stored: BinaryIO, decompressor: Callable[[], Any]) -> None:
+        self._stored = stored
+        self._start = decompressor
+        self._member = decompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, view: Any, /) -> int:
+        text = b""
+        while not text:
+            data = b""
+            if self._member.eof:
+                data = self._member.unused_data.lstrip(b"\0")  # Zeros may pad an archive.
+                while not data and (more := self._stored.read(_STORED_AT_ONCE)):
+                    data = more.lstrip(b"\0")
+                if not data:
+                    return 0
+                self._member = self._start()
+            elif self._member.needs_input and not (data := self._stored.read(_STORED_AT_ONCE)):
+                raise EOFError("it ends too soon")
+            text = self._member.decompress(data, len(view))
+        view[: len(text)] = text
+        return len(text)
 
 
 class _Transcoder:

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
 
 from keyfold.expr import cells as meaning
 from keyfold.expr.cells import Shape
 from keyfold.expr.framing import BLANKS, Rows
 from keyfold.kernel.lowering import Record, lowers
 from keyfold.kernel.pool import ask
-from keyfold.kernel.staged import Value
+from keyfold.kernel.staged import Unsupported, Value
 from keyfold.kernel.text import Text, TextVariable
 from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
 
 _QUOTE = ord('"')
 # Composing turns three other characters into ASCII, such as the Kelvin sign into K.
 _ALSO_SPELLED_OTHERWISE = frozenset("K;`")
-_PLAIN_PATTERN = r"(?a)\^?(?:[\w /:,=@%-]|\\\W){1,32}"
+_PLAIN_PATTERN = r"(?a)[\w /:,=@%-]{1,32}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,19 +119,23 @@ def _text_is(record: Record, text: Text, relation: str, other: str, ignore_case:
 
 @lowers(meaning.matches)
 def _matches(record: Record, text: Text, pattern: re.Pattern[str], wanted: bool) -> Value:
-    code, choices = record.code, pattern.pattern.split("|")
+    code = record.code
     answer, answered = code.variable(code.constant(0, 1)), code.label()
-    is_plain = all(choice.isascii() and re.fullmatch(_PLAIN_PATTERN, choice) for choice in choices)
-    if is_plain and not pattern.flags & re.IGNORECASE:
-        with code.when(text.is_ascii()):
-            found = reduce(or_, (_has_plain(text, choice) for choice in choices))
-            answer.value = found ^ (not wanted)
+    if search := _searcher(pattern):
+        with code.when(text.find_among([*b"\n", *range(0x80, 0x100)]) == text.stop):
+            answer.value = search(text) ^ (not wanted)
             code.jump(answered)
     answer.value = ask(record, text, lambda cell: meaning.matches.meaning(cell, pattern, wanted))
     code.place(answered)
     return answer.value
 
 
-def _has_plain(text: Text, pattern: str) -> Value:
-    content = re.sub(r"(?s)^\^|\\(.)", r"\1", pattern).encode()
-    return text.starts_with(content) if pattern.startswith("^") else text.contains(content)
+def _searcher(pattern: re.Pattern[str]) -> Callable[[Text], Value] | None:
+    if re.fullmatch(_PLAIN_PATTERN, pattern.pattern) and not pattern.flags & re.IGNORECASE:
+        return lambda text: text.contains(pattern.pattern.encode())
+    from keyfold.kernel.automaton import Automaton
+
+    try:
+        return Automaton(pattern).search
+    except Unsupported:
+        return None
