@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.cluster import WARM_UP_SIZE, race_on_cluster
 from benchmarks.contenders import CONTENDERS, Contender, Task
 from benchmarks.job import Job
 from benchmarks.race import Rules, run_race
@@ -63,7 +64,11 @@ def main(names, sizes, only, repeats, patience, timeout, seed, data, prepare, sa
             if prepare:
                 _print_commands(Task(job, inputs, Path("out.tsv")), contenders)
                 continue
-            race = run_race(suite, job, inputs, contenders, Rules(repeats, patience, timeout))
+            if suite == "cluster":
+                warm_up = job.data.generate(folder, min(size, WARM_UP_SIZE), seed)
+                race = race_on_cluster(job, inputs[0], warm_up, repeats)
+            else:
+                race = run_race(suite, job, inputs, contenders, Rules(repeats, patience, timeout))
             for outcome in race.outcomes:
                 click.echo(
                     f"  {outcome.contender}: {outcome.problem or summary(outcome)}", err=True

@@ -29,7 +29,7 @@ def run_race(
     # Rivals go first, so that the answer which the others must match is not keyfold's own.
     entrants = sorted((c for c in contenders if c.takes(job)), key=lambda c: c.role == Role.OURS)
     outcomes = {c.name: Outcome(c.name, c.role) for c in contenders if c in entrants}
-    race = Race(suite, job.name, _read_into_cache(inputs), list(outcomes.values()))
+    race = Race(suite, job.name, read_into_cache(inputs), list(outcomes.values()))
     with tempfile.TemporaryDirectory(prefix="keyfold-benchmark-") as scratch:
         tasks = {c: Task(job, inputs, Path(scratch, f"{c.name}.tsv")) for c in entrants}
         for repeat in range(rules.repeats):
@@ -41,7 +41,7 @@ def run_race(
     return race
 
 
-def _read_into_cache(inputs: list[Path]) -> int:
+def read_into_cache(inputs: list[Path]) -> int:
     size, buffer = 0, bytearray(1 << 20)
     for path in inputs:
         for file in files_of(path):

@@ -118,9 +118,12 @@ _MAPREDUCE = (
     _mrjob("mr-mean-clicks", d.CLICKS, "mr_mean_clicks.py"),
 )
 
+_CLUSTER = tuple(replace(job, name=f"cluster-{job.name}") for job in (TEMPS, WORDS))
+
 SUITES = {
     "main": Suite(("2GB",), (TEMPS, STATIONS, TOP, WORDS, CLICKS, ELEVEN_LINES)),
     "shapes": Suite(("10KB", "20MB", "1GB"), _SHAPES),
     "programs": Suite(("500MB",), _PROGRAMS),
     "mapreduce": Suite(("1GB",), _MAPREDUCE),  # The inputs end sooner, at 20 million rows.
+    "cluster": Suite(("2GB",), _CLUSTER),  # Raced by benchmarks/cluster.py.
 }

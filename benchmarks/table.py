@@ -57,9 +57,8 @@ def summary(outcome: Outcome) -> str:
         return "see below"
     if outcome.median is None:
         return f"over {outcome.stopped_after:.1f} s"
-    return (
-        f"{outcome.median:.{3 if outcome.median < 1 else 2}f} s, {rounded_size(outcome.peak_bytes)}"
-    )
+    seconds = f"{outcome.median:.{3 if outcome.median < 1 else 2}f} s"
+    return f"{seconds}, {rounded_size(outcome.peak_bytes)}" if outcome.peak_bytes else seconds
 
 
 def _notes(races: list[Race]) -> Iterator[str]:

@@ -41,7 +41,7 @@ def test_a_command_outlives_an_executor(executor_dies, master, write):
     assert "1 bad row" in result.notes[-1]
 
 
-def test_accumulators_and_counters_count_once(executor_dies, sc, write, tmp_path):
+def test_counters_count_once(executor_dies, sc, write):
     class Tally(MRJob):
         def mapper(self, _, line):
             self.increment_counter("lines", "read")
@@ -52,25 +52,28 @@ def test_accumulators_and_counters_count_once(executor_dies, sc, write, tmp_path
 
     job = Tally([write(f"{name}.txt", "x\n" * 10) for name in "abcd"])
     job.sandbox(stdout=io.BytesIO())
+    with job.make_runner() as runner:
+        runner.run()
+        assert b"".join(runner.cat_output()) == b'"x"\t40\n'
+        assert runner.counters() == [{"lines": {"read": 40}}]
+
+
+def test_accumulators_count_once(sc, cluster, tmp_path):
     seen, runs = sc.accumulator(0), tmp_path / "runs"
 
     def note(n):
         seen.add(1)
         with open(runs, "a") as file:
-            file.write(".")
+            print(psutil.Process().parent().ppid(), file=file)
         return n % 2, n
 
-    # Its map output is on the executor that dies in the job, so it is made again afterwards.
-    sums = sc.range(8, numSlices=8).map(note).reduceByKey(add, 2)
-    os.mkdir(tmp_path / "killed")
-    assert sums.collect() == [(0, 12), (1, 16)]
-    os.rmdir(tmp_path / "killed")
-    with job.make_runner() as runner:
-        runner.run()
-        assert b"".join(runner.cat_output()) == b'"x"\t40\n'
-        assert runner.counters() == [{"lines": {"read": 40}}]
-    assert sums.collect() == [(0, 12), (1, 16)]
-    assert seen.value == 8 <= len(runs.read_text())
+    sums = sc.range(4, numSlices=4).map(note).reduceByKey(add, 2)
+    assert sums.collect() == [(0, 2), (1, 4)]
+    executor = psutil.Process(int(runs.read_text().split()[0]))
+    assert executor.ppid() == cluster.context._gateway.proc.pid
+    executor.kill()
+    assert sums.collect() == [(0, 2), (1, 4)]
+    assert len(runs.read_text().split()) > 4 == seen.value
 
 
 def test_executors_with_another_version(run, master, monkeypatch):

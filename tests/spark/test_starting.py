@@ -63,7 +63,7 @@ def test_a_setting_that_spark_refuses(has_spark, run_process, write):
 
 
 def test_without_the_extra(run, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyspark", None)
+    monkeypatch.setitem(sys.modules, "pyspark.core", None)
     run("words --master local[1]", "a").assert_refused("pip install '.[spark]'")
 
 
@@ -73,6 +73,16 @@ def test_an_unreachable_master(has_spark, run_process, write):
         master = f"spark://127.0.0.1:{closed.getsockname()[1]}"
         outcome = run_process(f"words --master {master} {write('in.txt', 'a')}")
     outcome.assert_refused(f"cannot reach the Spark master at {master}")
+
+
+def test_an_unreachable_yarn(has_spark, run_process, write, tmp_path):
+    variables = {"HADOOP_CONF_DIR": str(tmp_path), "SPARK_LOCAL_IP": "127.0.0.1"}
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        conf = f"--conf spark.hadoop.yarn.resourcemanager.address={address} {QUICK_START}"
+        outcome = run_process(f"words --master yarn {conf} {write('in.txt', 'a')}", env=variables)
+    outcome.assert_refused(f"cannot reach the Spark master at yarn://{address}")
 
 
 def test_bad_usage(run, run_process):

@@ -4,7 +4,10 @@ import gzip
 import os
 import sys
 
+import fsspec
 import pytest
+from fsspec.implementations.arrow import ArrowFSWrapper
+from pyarrow.fs import LocalFileSystem
 
 import keyfold
 from keyfold import KeyfoldError, SparkConf, SparkContext
@@ -75,16 +78,30 @@ def test_a_failed_save_leaves_nothing(sc, bucket):
     assert bucket.contents() == {}
 
 
-@pytest.mark.parametrize("store", ["s3", "memory"])
-def test_a_folder_is_replaced_whole(bucket, store):
-    url = f"{store}://{bucket.name}/out"
+@pytest.fixture(params=["objects", "folders"])
+def root(request, tmp_path):
+    """A place in S3, or behind the wrapper that fsspec has for HDFS, over the local disk."""
+    if request.param == "objects":
+        return request.getfixturevalue("bucket").url
+
+    class OnDisk(ArrowFSWrapper):
+        def __init__(self, **options):
+            super().__init__(LocalFileSystem(), **options)
+
+    fsspec.register_implementation("arrow-on-disk", OnDisk, clobber=True)
+    return f"arrow-on-disk://{tmp_path}"
+
+
+def test_files_and_folders_are_replaced_whole(root):
     for parts in (2, 1):
-        with new_folder(url, replace=True) as draft:
+        with new_folder(f"{root}/out", replace=True) as draft:
             for index in range(parts):
                 write_part(draft, index, [b"%d\n" % parts], None)
-    assert list(keyfold.count(url)) == [("1", 1)]
-    files = remote.Remote.locate(url).filesystem.find(bucket.name)
-    assert [os.path.basename(file) for file in files] == ["_SUCCESS", "part-00000"]
+        keyfold.count(f"{root}/out", output=f"{root}/counts.csv")
+    place = remote.Remote.locate(root)
+    files = place.filesystem.find(place.path)
+    assert [os.path.basename(file) for file in files] == ["counts.csv", "_SUCCESS", "part-00000"]
+    assert place.filesystem.cat_file(files[0]) == b"line,count\n1,1\n"
 
 
 def test_credentials_are_used_and_never_shown(run, bucket):

@@ -10,12 +10,12 @@ from os.path import realpath
 from typing import Self
 
 from keyfold.errors import KeyfoldError, UsageError
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import BLOCK_SIZE, Split
 from keyfold.files.hadoop import path_or_url
 from keyfold.files.parts import new_folder
 from keyfold.files.sources import STANDARD_INPUT, Source
-from keyfold.files.urls import is_url, redacted
+from keyfold.files.urls import canonical_url, is_url, redacted
 from keyfold.mapreduce import jobconf
 from keyfold.mapreduce.folding import fold_files
 from keyfold.mapreduce.inputs import count_mappers, find_inputs, keep, keep_text
@@ -200,9 +200,7 @@ def _protect(folder: str, sources: Sequence[Source], job: MRJob) -> None:
     """Refuse to replace a folder that holds more than an earlier run's output."""
 
     def as_folder(path: str) -> str:
-        return (
-            redacted(path).rstrip("/") + "/" if is_url(path) else os.path.join(realpath(path), "")
-        )
+        return canonical_url(path) + "/" if is_url(path) else os.path.join(realpath(path), "")
 
     for path in os.getcwd(), job.mr_job_script(), *(source.path for source in sources):
         if path and as_folder(path).startswith(as_folder(folder)):

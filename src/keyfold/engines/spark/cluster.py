@@ -18,6 +18,7 @@ from keyfold.engines.spark import masters
 from keyfold.engines.spark.entry import Work, entry_for, throw_carried
 from keyfold.engines.spark.jvm import Jvm, first_java_error
 from keyfold.engines.threads import running
+from keyfold.engines.tracebacks import TaskTraceback
 from keyfold.errors import KeyfoldError, import_extra
 from keyfold.files.urls import redacted
 from keyfold.machine import parse_size
@@ -29,6 +30,7 @@ _T = TypeVar("_T")
 _DEFAULTS = {"spark.app.name": "keyfold", "spark.ui.showConsoleProgress": "false"}
 _READ_BY_US = re.compile(r"keyfold\..*|spark\.master|spark\.default\.parallelism")
 _WAITING_SECONDS = 30
+_YARN_PORT = 8032
 _NO_PYTHON = re.compile(r'Cannot run program "(.*?)"')
 _OTHER_PYTHON = re.compile(r"Python in worker has different version.*? driver:? [\d.]+\d")
 
@@ -44,7 +46,8 @@ class Cluster:
         """Give the running cluster if it fits, or start one. No master means spark-submit's."""
         if master:
             masters.require_valid(master)
-        import_extra("pyspark", "spark", "running on Spark")
+        # A submodule, because in a program `pyspark` itself may be our stand-in.
+        import_extra("pyspark.core", "spark", "running on Spark")
         conf = {key: value for key, value in conf.items() if not _READ_BY_US.fullmatch(key)}
         with cls._lock:
             current = cls._current
@@ -169,17 +172,11 @@ class Cluster:
 
         try:
             yield
-        except (Py4JError, PySparkException, ConnectionError) as error:
-            text = str(error)
-        else:
-            return
-        throw_carried(text, self._mark)
-        if found := _NO_PYTHON.search(text):
-            raise _WrongPython(f"the executors have no {found[1]}; set spark.pyspark.python")
-        if found := _OTHER_PYTHON.search(text):
-            raise _WrongPython(f"{found[0]}; set spark.pyspark.python")
-        reason = first_java_error(text) or text.partition("\n")[0]
-        raise KeyfoldError(f"Spark failed: {redacted(reason)}")
+        except (Py4JError, PySparkException, ConnectionRefusedError) as error:
+            if isinstance(error.__cause__, TaskTraceback):
+                raise
+            throw_carried(str(error), self._mark)
+            raise _in_a_sentence(str(error)) from None
 
     def stop(self) -> None:
         from pyspark import SparkContext
@@ -219,6 +216,8 @@ class Cluster:
             settings = SparkConf().setAll(list(conf.items()))
             for key, value in _DEFAULTS.items():
                 settings.setIfMissing(key, value)
+            if settings.get("spark.master") == "yarn":
+                _require_yarn(SparkContext._jvm, settings._jconf)
             self.context = SparkContext(conf=settings)
         self.context.environment["PYTHONHASHSEED"] = HASH_SEED
 
@@ -244,6 +243,24 @@ class Cluster:
 
 class _WrongPython(KeyfoldError):
     pass
+
+
+def _in_a_sentence(text: str) -> KeyfoldError:
+    if found := _NO_PYTHON.search(text):
+        return _WrongPython(f"the executors have no {found[1]}; set spark.pyspark.python")
+    if found := _OTHER_PYTHON.search(text):
+        return _WrongPython(f"{found[0]}; set spark.pyspark.python")
+    reason = first_java_error(text) or text.partition("\n")[0]
+    return KeyfoldError(f"Spark failed: {redacted(reason)}")
+
+
+def _require_yarn(jvm: Any, settings: Any) -> None:
+    """Only Hadoop's settings say where YARN is. One with a standby is left to its own retries."""
+    hadoop = jvm.org.apache.spark.deploy.SparkHadoopUtil.get().newConfiguration(settings)
+    yarn = jvm.org.apache.hadoop.yarn.conf.YarnConfiguration(hadoop)
+    if not yarn.getBoolean("yarn.resourcemanager.ha.enabled", False):
+        host, _, port = yarn.getTrimmed("yarn.resourcemanager.address").partition(":")
+        masters.require_reachable(f"yarn://{host}:{port or _YARN_PORT}")
 
 
 def _greet(index: int, items: Iterator[None]) -> Iterable[None]:

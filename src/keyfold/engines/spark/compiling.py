@@ -17,17 +17,18 @@ from keyfold.engines.local.compiled.splits import (
     tabulate,
 )
 from keyfold.engines.local.compiled.table import Table
-from keyfold.engines.local.fold import Resources
 from keyfold.engines.local.rdds.engine import Settings
+from keyfold.engines.local.resources import Resources
 from keyfold.engines.spark.calls import pack_rows
 from keyfold.engines.spark.feeds import Feed, Feeds, sources_of
 from keyfold.engines.spark.shipping import Shipper, Surroundings, broadcasts
 from keyfold.engines.spark.sizing import share_out, task_size
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import Split
 from keyfold.files.hadoop import needs_hadoop
 from keyfold.plan.captured import Captured, capture
-from keyfold.plan.compiled.shortcuts import Shortcut, source_of
+from keyfold.plan.compiled.chains import source_of
+from keyfold.plan.compiled.shortcuts import Shortcut
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.nodes import Collection, Node, Shuffle
 

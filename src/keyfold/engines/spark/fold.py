@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from keyfold.engines.local.chain import BrokenChain, Chain
-from keyfold.engines.local.fold import FoldReport, Resources
+from keyfold.engines.local.fold import FoldReport
 from keyfold.engines.local.rejects import Rejects
+from keyfold.engines.local.resources import Resources
 from keyfold.engines.spark.cluster import Cluster, SparkRdd
 from keyfold.engines.spark.hadoop import RawLines, read_raw_lines
 from keyfold.engines.spark.merging import Merger, packed, unpacked
@@ -66,7 +67,8 @@ class _Job:
 
     def run(self) -> FoldReport:
         cluster, tasks = self._cluster, self._tasks()
-        folded = cluster.union(list(self._fold(tasks)))
+        read = cluster.context.accumulator(0, _Progress(self._resources.on_progress))
+        folded = cluster.union(list(self._fold(tasks, read)))
         results = cluster.collect(
             cluster.apply(cluster.exchange(folded, tasks.reducers), tasks.merge)
         )
@@ -76,7 +78,6 @@ class _Job:
         for item in results:
             if not isinstance(item[1], PieceReport):
                 self._store.add(unpacked(*item))
-        self._resources.on_progress(sum(scan.split.source.size or 0 for scan in self._plan.scans))
         return FoldReport(rejects, self._explain(in_order))
 
     def move_to_true_boundaries(self) -> None:
@@ -127,15 +128,15 @@ class _Job:
             reducers=min(self._cluster.parallelism, len(self._pieces)),
         )
 
-    def _fold(self, tasks: _Tasks) -> Iterator[SparkRdd]:
+    def _fold(self, tasks: _Tasks, read: Any) -> Iterator[SparkRdd]:
         cluster = self._cluster
         own = [each for each in enumerate(self._pieces) if each[1].scan not in self._lines]
         if shares := share_out([piece.split for _, piece in own], self._size):
             bundles = [own[share.start : share.stop] for share in shares]
-            yield cluster.apply(cluster.spread(bundles), tasks.fold)
+            yield cluster.apply(cluster.spread(bundles), tasks.fold, read)
         for scan, (rdd, lines) in self._lines.items():
             own = [each for each in enumerate(self._pieces) if each[1].scan == scan]
-            yield cluster.apply(rdd, partial(tasks.fold_lines, own, lines))
+            yield cluster.apply(rdd, partial(tasks.fold_lines, own, lines), read)
 
     def _follow_chains(self, reports: list[PieceReport]) -> list[Rejects]:
         plan, folder = self._plan, self._store.database.folder
@@ -170,6 +171,25 @@ class _Job:
 
 
 @dataclass(frozen=True)
+class _Progress:
+    """How Spark adds up the bytes that finished tasks have read. The driver hears each total."""
+
+    tell: Callable[[int], object]
+
+    def zero(self, value: int) -> int:
+        return 0
+
+    def addInPlace(self, total: int, more: int) -> int:
+        self.tell(total + more)
+        return total + more
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from pyspark.accumulators import AddingAccumulatorParam
+
+        return AddingAccumulatorParam, (0,)
+
+
+@dataclass(frozen=True)
 class _Tasks:
     """What executors do."""
 
@@ -178,7 +198,7 @@ class _Tasks:
     memory: int  # For merging.
     reducers: int
 
-    def fold(self, index: int, bundles: Iterator[Numbered]) -> Iterator[tuple[int, Any]]:
+    def fold(self, index: int, bundles: Iterator[Numbered], read: Any) -> Iterator[tuple[int, Any]]:
         plan, merger = self.plan, self._merger()
         for bundle in bundles:
             for number, piece in bundle:
@@ -187,15 +207,18 @@ class _Tasks:
                 )
                 # It travels with the results, so that both come from the same attempt.
                 yield number % self.reducers, (number, report)
+                read.add(
+                    max(0, (piece.split.stop or piece.split.source.size or 0) - piece.split.start)
+                )
         for share, part in merger.shares(self.reducers):
             yield share, packed(part)
 
     def fold_lines(
-        self, pieces: Numbered, raw: RawLines, index: int, lines: Iterator[bytes]
+        self, pieces: Numbered, raw: RawLines, index: int, lines: Iterator[bytes], read: Any
     ) -> Iterator[tuple[int, Any]]:
         number, piece = pieces[index]
         split = replace(piece.split, source=raw.as_source(piece.split.source, index, lines))
-        return self.fold(index, iter([[(number, replace(piece, split=split))]]))
+        return self.fold(index, iter([[(number, replace(piece, split=split))]]), read)
 
     def merge(self, index: int, pairs: Iterator[tuple[int, Any]]) -> Iterator[Any]:
         merger = self._merger()

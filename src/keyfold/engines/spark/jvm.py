@@ -16,7 +16,7 @@ from keyfold.engines.spark.masters import is_on_this_machine, was_submitted
 from keyfold.errors import KeyfoldError
 
 _EXIT_SECONDS = 10
-_JAVA_ERROR = re.compile(r"^(?:.*?\b[\w.$]+(?:Exception|Error): |Error: )(.+)", re.MULTILINE)
+_JAVA_ERROR = re.compile(r"\w\.[\w.$]+(?:Exception|Error): (.+)")
 
 
 class Jvm:
@@ -39,7 +39,8 @@ class Jvm:
             shutil.rmtree(self._folder, ignore_errors=True)
             if not isinstance(error, Exception):
                 raise
-            reason = first_java_error(said) or said.rpartition("\n")[2] or error
+            lines = (line for line in said.splitlines() if "WARN" not in line)
+            reason = first_java_error(said) or next(lines, error)
             raise KeyfoldError(f"Spark did not start: {reason}") from None
 
     def stop(self) -> None:

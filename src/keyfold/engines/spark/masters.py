@@ -33,11 +33,11 @@ def require_valid(master: str) -> None:
 
 
 def require_reachable(master: str) -> None:
-    """Knock at the master's port, where Spark would go on trying for a minute."""
+    """Knock at the master's port, where Spark would go on trying for minutes."""
     import socket
 
-    scheme, _, addresses = master.partition("://")
-    if scheme not in ("spark", "k8s"):
+    addresses = master.partition("://")[2]
+    if not addresses:
         return
     for address in addresses.split(","):
         url = urlsplit(address if "://" in address else f"//{address}")
