@@ -46,9 +46,11 @@ class Captured(Generic[T]):
         return value
 
 
-def capture(value: T) -> Captured[T]:  # type: ignore[misc]
+def capture(value: T, *, is_tree: bool = False) -> Captured[T]:  # type: ignore[misc]
+    """With `is_tree`, no part is shared or holds itself, so none has to be remembered."""
     file = io.BytesIO()
     pickler = _WatchfulPickler(file)
+    pickler.fast = is_tree
     pickler.dump(value)
     return Captured(file.getvalue(), not pickler.packages <= _SAFE_TO_SHARE)
 

@@ -25,7 +25,15 @@ def shuffle_results(shuffle: Shuffle, stage: CompiledStage, folded: Folded) -> C
         partitions = [[] for _ in range(shuffle.partitions)]
         for row, place in zip(rows, partitioner.locate(keys), strict=True):
             partitions[place].append(row)
-    return Collection(tuple(map(capture, partitions)), len(rows))
+    # A class, such as a named tuple's, has to be pickled only once.
+    is_tree = stage.is_whole and all(map(_is_builtin, rows[:1]))
+    return Collection(tuple(capture(part, is_tree=is_tree) for part in partitions), len(rows))
+
+
+def _is_builtin(value: Any) -> bool:
+    if type(value) in (tuple, list):
+        return all(map(_is_builtin, value))
+    return value is None or type(value) in (bool, int, float, str)
 
 
 def _merged(shuffle: Shuffle, folded: Folded) -> tuple[list[Any], list[Any]]:
