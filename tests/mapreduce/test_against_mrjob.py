@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -29,10 +30,13 @@ def both(run_script, tmp_path):
     """Give what keyfold prints for a program, and what mrjob writes."""
 
     def run(script, *args, runner="inline"):
-        ours = run_script(script, *args)
-        assert ours.returncode == 0, ours.stderr
-        command = [sys.executable, ours.args[4], *args, *ORACLE, "-r", runner, "--num-cores", "1"]
-        subprocess.run(command, cwd=tmp_path, check=True, timeout=120)
+        if isinstance(script, str):
+            source, script = script, tmp_path / "job.py"
+            script.write_text(textwrap.dedent(source))
+        command = [sys.executable, script, *args, *ORACLE, "-r", runner, "--num-cores", "1"]
+        with subprocess.Popen(command, cwd=tmp_path) as theirs:
+            ours = run_script(script, *args)
+        assert (ours.returncode, theirs.returncode) == (0, 0), ours.stderr
         parts = sorted((tmp_path / "theirs").glob("part-*"))
         return ours.stdout, b"".join(part.read_bytes() for part in parts)
 

@@ -94,6 +94,10 @@ def top(self, key, values):
         yield rank, (key, value)
 
 
+def joined(self, key, values):
+    yield key, ":".join(f"{value}c" for value in sorted(values)[-2:])
+
+
 def lowest(self, key, values):
     yield key, sorted(values)[: self.options.n]
 
@@ -146,6 +150,7 @@ def configure_args(self):
         (numbers, None, count),
         (numbers, None, mean),
         (numbers, None, top),
+        (numbers, None, joined),
         (numbers, total, total),
         (numbers, highest, highest),
         (by_number, total, total),
