@@ -11,7 +11,8 @@ from kernel_harness import PROCESSORS, merged, seeds
 
 from keyfold.engines.database import Database
 from keyfold.engines.local import tuner
-from keyfold.engines.local.fold import Resources, run_fold
+from keyfold.engines.local.fold import run_fold
+from keyfold.engines.local.resources import Resources
 from keyfold.engines.sql import Quantity
 from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError

@@ -196,6 +196,18 @@ def piece_count(pieces: list[str]) -> int:
     return len(pieces)
 
 
+@operation(INT, INT, gives=PIECES)
+def counting(start: int, stop: int) -> range:
+    """A loop goes through ints just as it does through pieces."""
+    return range(start, stop)
+
+
+@operation(PIECES, gives=INT)
+def each_int(numbers: range, loop: int) -> int:
+    """This is to `counting` as `each_piece` is to a split."""
+    return numbers[0]
+
+
 @fallible
 @operation(PIECES, INT, gives=TEXT)
 def piece(pieces: list[str], index: int) -> str:

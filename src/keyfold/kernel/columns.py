@@ -83,6 +83,8 @@ class Numbers:
             starts = range(0, len(data), width)
             values = [int.from_bytes(data[n : n + width], "little", signed=True) for n in starts]
         flags = f"{int.from_bytes(self.validity, 'little'):0{self.count}b}"
+        if "0" not in flags:
+            return list(values)
         return [
             v if flag == "1" else None for v, flag in zip(values, reversed(flags), strict=False)
         ]

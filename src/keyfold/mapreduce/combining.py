@@ -13,7 +13,8 @@ from keyfold.expr.flow import Emit, Need, entry_leaf
 from keyfold.expr.nodes import Expr
 from keyfold.expr.python.reader import Reader
 from keyfold.expr.python.sequences import items_of, unpack
-from keyfold.expr.python.values import Listing, Refusal, Unknown
+from keyfold.expr.python.values import Listing, Unknown
+from keyfold.expr.refusal import Refusal
 from keyfold.plan.compiled.groups import GroupRewrite
 from keyfold.plan.compiled.reducers import without_zero
 from keyfold.plan.compiled.shapes import Nest, Shape, fill, leaf_types, leaves_of, shape_of

@@ -12,7 +12,8 @@ from typing import Any
 
 from keyfold.expr.nodes import Type
 from keyfold.expr.python.reader import Reader
-from keyfold.expr.python.values import Refusal, Value
+from keyfold.expr.python.values import Value
+from keyfold.expr.refusal import Refusal
 from keyfold.files.sources import Source
 from keyfold.mapreduce import protocols
 from keyfold.mapreduce.combining import require_needless

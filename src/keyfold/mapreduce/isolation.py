@@ -14,7 +14,7 @@ from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from keyfold.expr.python.source import codes_in
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 
 _SCALARS = (type(None), bool, int, float, str, bytes, re.Pattern, range)
 _COMPUTING_MODULES = {"collections", "functools", "heapq", "itertools", "json", "math", "operator"}

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Sequence
 
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import Split
 from keyfold.files.hadoop import needs_hadoop, split_files
 from keyfold.files.sources import Source

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from keyfold.rdd.rdd import RDD
 
 _SAMPLES_PER_RANGE = 20
+_OVERSAMPLING = 3  # For partitions of unequal sizes.
 _MOST_SAMPLES = 1000  # From one partition.
 
 
@@ -34,7 +35,10 @@ class Sorting(Pairs):
             return whole._sort_partitions(ascending, keyfunc)
         # Kept, so that the shuffle need not compute again what the sample was taken from.
         pairs = self if self.is_cached else self.mapPartitions(identity).cache()
-        size = min(_SAMPLES_PER_RANGE * partitions, _MOST_SAMPLES)
+        ranges_each = min(
+            partitions, _OVERSAMPLING * -(-partitions // max(1, self.getNumPartitions()))
+        )
+        size = min(_SAMPLES_PER_RANGE * ranges_each, _MOST_SAMPLES)
         sample = pairs.mapPartitions(partial(_sample_keys, size, keyfunc)).collect()
         if not sample:
             return cast("RDD[Any]", self)

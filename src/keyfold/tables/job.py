@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from keyfold import machine
 from keyfold.engines.database import Database
-from keyfold.engines.local.fold import FoldReport, Resources, run_fold
+from keyfold.engines.local.fold import FoldReport, run_fold
+from keyfold.engines.local.resources import Resources
 from keyfold.engines.store import Store
 from keyfold.errors import UsageError
 from keyfold.files.sources import STANDARD_INPUT, Source, find_sources
-from keyfold.files.terminal import printable
 from keyfold.plan.fold import FoldPlan, Rekey, Scan
+from keyfold.tables.messages import say, show_plot
 from keyfold.tables.options import Options, Path, Paths, Settings
 from keyfold.tables.outputs import Outputs
 from keyfold.tables.progress import ProgressBar
@@ -25,6 +25,9 @@ from keyfold.tables.results.result import Result
 
 # Of --memory. The rest is for the interpreter, the libraries and the hand-over between the two.
 _TABLES_SHARE, _DATABASE_SHARE = 0.35, 0.55
+_MOST_NOTES = 20  # Each of thousands of files may have its own.
+
+_FilesByNote = Mapping[str, Sequence[str]]
 
 
 @contextmanager
@@ -73,8 +76,9 @@ class Job:
         self._explanation: list[str] = []
         self._plot = ""
 
-    def note_files(self, notes: Mapping[str, Sequence[str]]) -> None:
-        self.notes += (f"{_some(names)}: {note}" for note, names in notes.items())
+    def note_files(self, notes: _FilesByNote, warnings: _FilesByNote) -> None:
+        self.notes += _about_files(notes)
+        self._warnings += _about_files(warnings)
 
     def run(
         self,
@@ -97,6 +101,8 @@ class Job:
             report = run_fold_on_spark(settings.master, settings.conf, plan, store, resources)
         else:
             report = run_fold(plan, store, resources)
+        if settings.where and not self.database.query(f"FROM ({store.merged(0).unmerged}) LIMIT 1"):
+            self.notes.append(f"no row matched --where {' and '.join(map(repr, settings.where))}")
         self._warnings += _skipped(report)
         self._outputs.write_rejects(report.rejects)
         if settings.explain:
@@ -119,9 +125,15 @@ class Job:
     def report(self) -> None:
         notes = self._warnings if self.settings.quiet else [*self.notes, *self._warnings]
         for line in [*self._explanation, *(f"keyfold: {note}" for note in notes)]:
-            print(printable(line), file=sys.stderr)
+            say(line)
         if self._plot:
-            print(self._plot)
+            show_plot(self._plot)
+
+
+def _about_files(notes: _FilesByNote) -> list[str]:
+    lines = [f"{_some(names)}: {note}" for note, names in notes.items()]
+    more = len(lines) - _MOST_NOTES
+    return [*lines[:_MOST_NOTES], f"and {more:,} more notes on files"] if more > 1 else lines
 
 
 def _skipped(report: FoldReport) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -14,6 +14,7 @@ from keyfold.engines.database import Database
 from keyfold.engines.local.block_folder import BlockFolder, Fallback
 from keyfold.engines.local.chain import BrokenChain, Chain
 from keyfold.engines.local.rejects import Rejects
+from keyfold.engines.local.resources import Resources
 from keyfold.engines.local.tuner import Tuner
 from keyfold.engines.threads import POLL, running
 from keyfold.errors import KeyfoldError
@@ -32,14 +33,6 @@ class Store(Protocol):
     def add(self, partial: Partial) -> None: ...
 
     def clear(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class Resources:
-    threads: int
-    memory: int  # For the threads' tables. The store has its own.
-    keep_rejects: bool = False
-    on_progress: Callable[[int], object] = lambda stored_bytes: None
 
 
 @dataclass(frozen=True)

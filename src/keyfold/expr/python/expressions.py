@@ -20,11 +20,11 @@ from keyfold.expr.python.values import (
     Lazy,
     Listing,
     Parts,
-    Refusal,
     Value,
     refusal,
     type_of,
 )
+from keyfold.expr.refusal import Refusal
 
 if TYPE_CHECKING:
     from keyfold.expr.python.reader import Reader

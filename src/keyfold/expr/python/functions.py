@@ -25,12 +25,12 @@ from keyfold.expr.python.values import (
     Parts,
     Raised,
     Ranked,
-    Refusal,
     Value,
     is_tuple,
     refusal,
     type_of,
 )
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.relations import RELATIONS
 
 if TYPE_CHECKING:
@@ -192,13 +192,19 @@ def _filter(reader: Reader, function: Value, values: Value, /) -> Value:
     return _lazily(reader, values, lambda item: (item,) * operators.holds(reader, test(item)))
 
 
-def _zip(reader: Reader, /, *sources: Value) -> Value:
-    columns = [sequences.items_of(reader, source) for source in sources]
-    return Lazy(tuple(zip(*columns, strict=False)), reader.depth)
+def _zip(reader: Reader, first: Value, /, *others: Value) -> Value:
+    return Lazy(sequences.side_by_side(reader, (first, *others), is_numbered=False), reader.depth)
 
 
 def _enumerate(reader: Reader, values: Value, /) -> Value:
-    return Lazy(tuple(enumerate(sequences.items_of(reader, values))), reader.depth)
+    return Lazy(sequences.side_by_side(reader, (values,), is_numbered=True), reader.depth)
+
+
+def _range(reader: Reader, start: Value, stop: Value = None, /) -> Value:
+    bounds = (0, start) if stop is None else (start, stop)
+    if any(type_of(bound) is not Type.INT for bound in bounds):
+        raise refusal("a range between", *bounds)
+    return Lazy(sequences.count(reader, *bounds), reader.depth)
 
 
 def _sorted(
@@ -256,6 +262,7 @@ def _binary(apply: Callable[..., Value], symbol: str) -> Known:
 
 _ON_SCALARS: dict[Callable[..., Value], Known] = {
     int: _int,
+    range: _range,
     float: _float,
     str: to_text,
     round: _round,
@@ -272,7 +279,7 @@ _ON_SCALARS: dict[Callable[..., Value], Known] = {
 }
 _KNOWN: dict[Callable[..., Value], Known] = {
     **{function: _constants_too(function, known) for function, known in _ON_SCALARS.items()},
-    **{one: _only_constants(one) for one in (range, set, frozenset, ord, chr, re.compile)},
+    **{one: _only_constants(one) for one in (set, frozenset, ord, chr, re.compile)},
     str.maketrans: _only_constants(str.maketrans),
     bool: lambda reader, value, /: truth(reader, value),
     len: lambda reader, value, /: sequences.length(reader, value),

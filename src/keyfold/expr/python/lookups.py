@@ -15,13 +15,13 @@ from keyfold.expr.python.values import (
     Lazy,
     Listing,
     Raised,
-    Refusal,
     Value,
     is_tuple,
     lift,
     refusal,
     type_of,
 )
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.strings import Listed
 
 if TYPE_CHECKING:

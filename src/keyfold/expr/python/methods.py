@@ -19,7 +19,6 @@ from keyfold.expr.python.values import (
     Listing,
     Method,
     Raised,
-    Refusal,
     Repeat,
     Value,
     describe,
@@ -27,6 +26,7 @@ from keyfold.expr.python.values import (
     is_tuple,
     type_of,
 )
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.strings import CharacterClass
 
 if TYPE_CHECKING:

@@ -13,13 +13,13 @@ from keyfold.expr.python.values import (
     Fields,
     Listing,
     Raised,
-    Refusal,
     Value,
     is_tuple,
     lift,
     refusal,
     type_of,
 )
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.relations import RELATIONS
 
 if TYPE_CHECKING:

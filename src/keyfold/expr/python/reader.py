@@ -24,13 +24,12 @@ from keyfold.expr.python.values import (
     Listing,
     Method,
     Raised,
-    Refusal,
     Value,
     describe,
     is_named_tuple,
-    placed,
     type_of,
 )
+from keyfold.expr.refusal import Refusal, placed
 
 _DEEPEST_CALL = 16
 

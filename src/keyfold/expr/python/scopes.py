@@ -6,7 +6,8 @@ import builtins
 from collections.abc import Iterable
 from types import FunctionType
 
-from keyfold.expr.python.values import Refusal, Unknown, Value
+from keyfold.expr.python.values import Unknown, Value
+from keyfold.expr.refusal import Refusal
 
 
 class Scope:

@@ -17,7 +17,6 @@ from keyfold.expr.python.values import (
     Listing,
     Parts,
     Ranked,
-    Refusal,
     Repeat,
     Value,
     is_tuple,
@@ -25,6 +24,7 @@ from keyfold.expr.python.values import (
     refusal,
     type_of,
 )
+from keyfold.expr.refusal import Refusal
 
 if TYPE_CHECKING:
     from keyfold.expr.python.reader import Reader
@@ -86,12 +86,32 @@ def _transformed(reader: Reader, repeat: Repeat, then: Callable[[Value], Parts])
 
     outcomes: list[Listing] = []
     loop = reader.loop(repeat.pieces, (), try_out)
-    is_one_each = all(one.is_fixed and len(one.parts) == 1 for one in outcomes)
+    is_one_each = repeat.is_one_each and all(
+        one.is_fixed and len(one.parts) == 1 for one in outcomes
+    )
     result = Repeat(repeat.pieces, give, is_one_each)
     reader.checked(repeat)
     if can_fail(loop.body):
         reader.check_later(result, loop)
     return result
+
+
+def count(reader: Reader, start: Value, stop: Value) -> Parts:
+    numbers = reader.apply(strings.counting, start, stop)
+    return (Repeat(numbers, lambda number: (number,), is_one_each=False),)
+
+
+def side_by_side(reader: Reader, sources: Sequence[Value], *, is_numbered: bool) -> Parts:
+    """Do as `zip` does, perhaps with the index first."""
+    columns = [Listing(parts_of(reader, source)) for source in sources]
+    size = reader.call(min, tuple(length(reader, column) for column in columns))
+
+    def give(index: Value) -> Parts:
+        return ((index,) * is_numbered + tuple(item(reader, column, index) for column in columns),)
+
+    return transform(
+        reader, count(reader, 0, size) if isinstance(size, Expr) else (*range(size),), give
+    )
 
 
 def fold(reader: Reader, parts: Parts, state: Sequence[Value], step: Step) -> Sequence[Value]:
@@ -144,10 +164,10 @@ def length(reader: Reader, value: Value) -> Value:
     if repeat := _sole_repeat(value):
         return reader.apply(strings.piece_count, repeat.pieces)
 
-    def count(state: Sequence[Value], _: Value) -> Parts:
+    def tally(state: Sequence[Value], _: Value) -> Parts:
         return (reader.apply(scalars.int_arithmetic, state[0], 1, "+"),)
 
-    return fold(reader, value.parts, [0], count)[0]
+    return fold(reader, value.parts, [0], tally)[0]
 
 
 def item(reader: Reader, value: Value, index: Value) -> Value:

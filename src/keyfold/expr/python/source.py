@@ -10,7 +10,7 @@ from functools import lru_cache
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 
 Definition = ast.Lambda | ast.FunctionDef
 
@@ -124,7 +124,8 @@ def _find(code: CodeType, text: str) -> Definition | None:
     ]
     if len(candidates) > 1:
         # Of lambdas on one line, it is the innermost that holds most of the instructions.
-        candidates = [node for node in candidates if _instructions_in(node, code)]
+        placed = [node for node in candidates if _instructions_in(node, code)]
+        candidates = placed or [node for node in candidates if _is_same_constant(node, code)]
         candidates.sort(key=lambda node: (_instructions_in(node, code), node.col_offset))
     return candidates[-1] if candidates else None
 
@@ -136,6 +137,15 @@ def _compiles_to(body: list[ast.stmt], code: CodeType) -> bool:
         return False
     places = list(code.co_positions())
     return any(one == code and list(one.co_positions()) == places for one in codes_in(again))
+
+
+def _is_same_constant(definition: Definition, code: CodeType) -> bool:
+    """Python 3.12 gives no columns for a lambda that only returns a constant."""
+    match definition:
+        case ast.Lambda(parameters, ast.Constant(value)):
+            names = tuple(one.arg for one in parameters.args)
+            return names == code.co_varnames and [repr(value)] == [*map(repr, code.co_consts[-1:])]
+    return False
 
 
 def _first_line(node: ast.stmt | ast.expr) -> int:

@@ -14,17 +14,8 @@ from keyfold.expr.python.scopes import Scope
 from keyfold.expr.python.source import bound_names, own_nodes
 from keyfold.expr.python.surroundings import KNOWN_MODULES
 from keyfold.expr.python.tracer import Catch
-from keyfold.expr.python.values import (
-    NUMBERS,
-    Listing,
-    Parts,
-    Raised,
-    Refusal,
-    Repeat,
-    Value,
-    placed,
-    type_of,
-)
+from keyfold.expr.python.values import NUMBERS, Listing, Parts, Raised, Repeat, Value, type_of
+from keyfold.expr.refusal import Refusal, placed
 
 if TYPE_CHECKING:
     from keyfold.expr.python.reader import Reader

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from keyfold.expr.python.scopes import Scope, outer_value
 from keyfold.expr.python.source import bound_names, module_of
-from keyfold.expr.python.values import SYMBOLIC, TYPES, Listing, Refusal, Value, is_tuple
+from keyfold.expr.python.values import SYMBOLIC, TYPES, Listing, Value, is_tuple
+from keyfold.expr.refusal import Refusal
 
 if TYPE_CHECKING:
     from keyfold.expr.python.reader import Reader
@@ -51,22 +52,21 @@ class Surroundings:
         if name in getattr(kind, "constant_attributes", ()):  # Such as a broadcast's value.
             self.objects[id(owner)] = owner
             return self.noted(getattr(owner, name))
-        is_class = isinstance(owner, type)
+        is_class, home = isinstance(owner, type), owner if isinstance(owner, type) else kind
         self.names.add(name)
         found = inspect.getattr_static(owner, name, _MISSING)
         usual: Any = (type if is_class else object).__getattribute__
         if found is not _MISSING and kind.__getattribute__ is usual:
             is_own = not is_class and getattr(owner, "__dict__", {}).get(name, _MISSING) is found
-            home = (owner if is_class else kind).__module__
             # An object's own attributes are copied with it, wherever its class is from.
-            self.uses_modules |= not is_own and home not in ("__main__", "builtins")
+            self.uses_modules |= not is_own and home.__module__ not in ("__main__", "builtins")
             if is_own or not hasattr(type(found), "__get__"):
                 return self.noted(found)
             if type(found) in (FunctionType, staticmethod, classmethod, MemberDescriptorType):
                 return self.noted(getattr(owner, name, None))
             if owner is str:
                 return found
-        raise Refusal(f"the attribute {name} of {kind.__name__} is not compiled")
+        raise Refusal(f"{home.__name__}.{name} is not compiled")
 
     def noted(self, value: Value) -> Value:
         if isinstance(value, SYMBOLIC):

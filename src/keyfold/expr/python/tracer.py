@@ -13,9 +13,10 @@ from typing import Any
 
 from keyfold.expr.flow import Carry, Decline, Each, Flow, If, Need, Statement, variable
 from keyfold.expr.nodes import Expr, Operation, Type
-from keyfold.expr.python.values import Raised, Refusal, Repeat, Value, lift
+from keyfold.expr.python.values import Raised, Repeat, Value, lift
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.scalars import FALLIBLE, assured, negation
-from keyfold.expr.strings import each_piece
+from keyfold.expr.strings import counting, each_int, each_piece
 
 _MOST_READINGS = 2000
 _SUPPOSED = variable("supposed", Type.BOOL)
@@ -125,7 +126,7 @@ class Tracer:
         """Read a loop's body, which takes a piece and what is carried, and gives the latter."""
         self._path.loops += 1
         number = self._path.loops
-        item = self.apply(each_piece, pieces, number)
+        item = self.apply(each_int if pieces.operation is counting else each_piece, pieces, number)
         carried = [variable(f"carried{number}.{n}", one.type) for n, one in enumerate(initial)]
 
         def read() -> None:

@@ -7,13 +7,12 @@ values, or one of the classes here.
 from __future__ import annotations
 
 import ast
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from keyfold.expr.nodes import Expr, Type, constant
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.scalars import LARGEST_INT, float_constant, truth_constant
 from keyfold.expr.strings import text_constant
 
@@ -26,28 +25,6 @@ Parts = tuple[Value, ...]
 TYPES: dict[type, Type] = {bool: Type.BOOL, int: Type.INT, float: Type.FLOAT, str: Type.TEXT}
 CLASSES = {kind: python for python, kind in TYPES.items()}
 NUMBERS = (Type.BOOL, Type.INT, Type.FLOAT)
-
-_LONGEST_QUOTE = 60
-
-
-class Refusal(Exception):
-    """Something is not understood, so Python runs it. The message says what, for users."""
-
-    is_placed = False
-
-
-@contextmanager
-def placed(filename: str, node: ast.stmt | ast.expr) -> Iterator[None]:
-    """Have a refusal name the line and the construct, unless one further in has done so."""
-    try:
-        yield
-    except Refusal as refusal:
-        if not refusal.is_placed:
-            code = ast.unparse(node).partition("\n")[0]
-            code = code if len(code) <= _LONGEST_QUOTE else code[:_LONGEST_QUOTE] + "…"
-            where = f"{os.path.basename(filename)}, line {node.lineno}"
-            refusal.args, refusal.is_placed = (f"{where}, `{code}`: {refusal}",), True
-        raise
 
 
 class Raised(Exception):

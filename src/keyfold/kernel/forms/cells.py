@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from keyfold.expr.framing import BLANKS, Rows
 from keyfold.kernel.lowering import Record, lowers
 from keyfold.kernel.pool import ask
 from keyfold.kernel.staged import Unsupported, Value
-from keyfold.kernel.text import Text, TextVariable
+from keyfold.kernel.text import Text, TextVariable, holds
 from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
 
 _QUOTE = ord('"')
@@ -48,6 +49,17 @@ def _has_content(record: Record, row: Text, filler: str) -> Value:
     return found.value
 
 
+@lowers(meaning.is_other_than)
+def _is_other_than(record: Record, row: Text, text: str) -> Value:
+    """Most rows differ in their first bytes. Those that hardly differ are left to Python."""
+    code, written = record.code, text.encode(errors="surrogateescape")
+    with code.when(holds(row.start, written[:8]) | holds(row.start, BOM_UTF8), rarely=True):
+        for line in (written, BOM_UTF8 + written):
+            with code.when(row.size == len(line)):
+                record.require(~holds(row.start, line[:CHUNK]))
+    return code.constant(1, 1)
+
+
 @lowers(meaning.cells)
 def _cells(record: Record, row: Text, shape: Shape) -> Cells:
     cells, count = Cells(record, row, shape.rows), record.cut.cell_count
@@ -61,6 +73,13 @@ def _cells(record: Record, row: Text, shape: Shape) -> Cells:
             for mark in map(cells.mark, shape.number_ends):
                 before, after = ((mark + side).load(8).between(*b"09") for side in (-1, 1))
                 record.require(~(before & after))
+    if shape.numbers:
+        with record.code.when(count > shape.width, rarely=True):
+            for column in shape.numbers:
+                record.require((cells.mark(column) - 1).load(8).between(*b"09"))
+            if shape.rows.separator == BLANKS and shape.width - 1 in shape.numbers:
+                extra = cells.written(shape.width)
+                record.require(extra.find_among(b"0123456789") == extra.stop)
     return cells
 
 

@@ -56,6 +56,8 @@ def survey(texts: Iterable[str], spelling: NumberSpelling) -> NumberStyle:
         elif value is None and len(text) <= _LONGEST_AFFIX:
             missing[text.encode()] += 1
 
+    if spelling.is_unsure:  # With room for three decimals, the kernel would read 1.250.
+        numbers = [each for each in numbers if _decimals(each) < 3 and not each.exponent]
     numbers, whole, scale = _those_that_fit(numbers)
     plain = [written for written in numbers if not written.exponent]
     powers = [written for written in numbers if written.exponent]

@@ -50,6 +50,8 @@ def _number(record: Record, text: Text, spelling: NumberSpelling) -> Exact:
     read = code.variable(code.constant(0, bits))
     with code.when(present):
         digits, negative = _strip_affixes(record, text, style.affixes)
+        if any(affixes.after.startswith(b"-") for affixes in style.affixes):
+            record.require(~holds(digits.stop - 1, spelling.point.encode()))  # 12,- is no debt.
         magnitude = _magnitude(record, digits, style, bits)
         read.value = negative.choose(-magnitude, magnitude)
     mantissa = read.value

@@ -38,7 +38,7 @@ def _parse_int(record: Record, text: Text) -> Exact:
 @lowers(meaning.parse_float)
 def _parse_float(record: Record, text: Text) -> Real:
     style = _float_style(_usual(text))
-    limit, unit = 10 ** (style.whole + style.decimals), 10**style.decimals
+    limit, unit = 10 ** (style.whole + style.decimals), int(10**style.decimals)
     digits, negative = _unsigned(text)
     mantissa = read_mantissa(record, digits, style, bits_for(limit))
     if limit <= EXACT_IN_FLOAT:  # Both are exact, so the quotient is rounded just once.

@@ -153,6 +153,19 @@ def _runs_of_class(record: Record, text: Text, members: CharacterClass) -> Piece
     return _cut(record, text, others, _Cuts.AROUND_WORDS)
 
 
+@dataclass(frozen=True, eq=False)
+class Counting:
+    count: Value
+    at: Callable[[Value], Exact]
+
+
+@lowers(meaning.counting)
+def _counting(record: Record, start: Exact, stop: Exact) -> Counting:
+    count, limit = stop.mantissa - start.mantissa, max(start.limit, stop.limit)
+    record.require(count <= _MOST_PIECES)  # Ctrl-C cannot stop a kernel.
+    return Counting(count, lambda index: Exact.whole(start.mantissa + index, limit))
+
+
 @lowers(meaning.piece_count)
 def _piece_count(record: Record, pieces: Pieces) -> Exact:
     return Exact.whole(pieces.count, _MOST_PIECES)

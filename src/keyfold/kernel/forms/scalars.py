@@ -140,13 +140,14 @@ def _rounded(record: Record, value: Real, how: str) -> Exact:
 
 @lowers(meaning.rounded_to)
 def _rounded_to(record: Record, value: Real, decimals: int) -> Real:
-    scaled = value * 10**decimals
+    unit = float(10**decimals)
+    scaled = value * unit
     record.require(abs(scaled) < EXACT_IN_FLOAT // 4)
     # Rounding the product can bring it onto a half, but never across one.
-    whole, error = scaled.function("rint"), value.function("fma", 10**decimals, -scaled)
+    whole, error = scaled.function("rint"), value.function("fma", unit, -scaled)
     is_half = abs(scaled - whole) == 0.5
     whole = whole.unless(is_half & (error > 0), scaled.function("ceil"))
-    return whole.unless(is_half & (error < 0), scaled.function("floor")) / 10**decimals
+    return whole.unless(is_half & (error < 0), scaled.function("floor")) / unit
 
 
 @lowers(meaning.to_float)

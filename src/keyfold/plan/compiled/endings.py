@@ -13,17 +13,8 @@ from keyfold.expr.flow import Emit, variable
 from keyfold.expr.nodes import Type
 from keyfold.expr.python.operators import arithmetic, as_int
 from keyfold.expr.python.source import definition_of
-from keyfold.expr.python.values import (
-    Kept,
-    Listing,
-    Ranked,
-    Refusal,
-    Value,
-    describe,
-    lift,
-    placed,
-    type_of,
-)
+from keyfold.expr.python.values import Kept, Listing, Ranked, Value, describe, lift, type_of
+from keyfold.expr.refusal import Refusal, placed
 from keyfold.plan import actions, combiners
 from keyfold.plan.actions import Action
 from keyfold.plan.combiners import Combiner

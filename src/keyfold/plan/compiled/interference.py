@@ -8,7 +8,7 @@ import cloudpickle
 
 from keyfold.expr.python.source import codes_in
 from keyfold.expr.python.surroundings import Surroundings
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 from keyfold.plan.captured import capture
 
 _REFLECTION = {"__dict__", "delattr", "eval", "exec", "globals", "setattr", "vars"}

@@ -6,7 +6,7 @@ import re
 
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured
-from keyfold.plan.compiled.shortcuts import chain_of, steps_of
+from keyfold.plan.compiled.chains import chain_of, steps_of
 from keyfold.plan.nodes import Node, Shuffle, TextFile
 
 

@@ -15,7 +15,8 @@ from keyfold.expr.flow import Emit, Flow, If, Need, nodes_of, statements, variab
 from keyfold.expr.nodes import Expr, Type, constant
 from keyfold.expr.python.operators import state_is, state_plus
 from keyfold.expr.python.reader import Reader
-from keyfold.expr.python.values import NUMBERS, Listing, Refusal, Value, type_of
+from keyfold.expr.python.values import NUMBERS, Listing, Value, type_of
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.relations import RELATIONS
 from keyfold.plan.compiled.shapes import (
     OPAQUE,

@@ -16,13 +16,13 @@ from keyfold.expr.python.values import (
     CLASSES,
     Lazy,
     Listing,
-    Refusal,
     Unknown,
     Value,
     is_tuple,
     lift,
     type_of,
 )
+from keyfold.expr.refusal import Refusal
 
 OPAQUE: Final = "opaque"  # A part that nothing looks at.
 

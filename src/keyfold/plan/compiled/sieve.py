@@ -8,7 +8,7 @@ from keyfold.expr.flow import Decline, rewrite
 from keyfold.expr.fold import Fold
 from keyfold.expr.framing import Lines
 from keyfold.expr.python.reader import Reader
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 from keyfold.plan.compiled.interference import require_undisturbed
 from keyfold.plan.compiled.stage import read_steps
 from keyfold.plan.steps import Step, StepKind

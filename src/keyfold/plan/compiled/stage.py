@@ -29,7 +29,8 @@ from keyfold.expr.nodes import RECORD, Expr, Type
 from keyfold.expr.python import lookups, sequences
 from keyfold.expr.python.operators import holds
 from keyfold.expr.python.reader import Reader
-from keyfold.expr.python.values import Refusal, Value
+from keyfold.expr.python.values import Value
+from keyfold.expr.refusal import Refusal
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.endings import Ending, Keying
 from keyfold.plan.compiled.reducers import Reducers

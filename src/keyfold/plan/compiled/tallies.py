@@ -12,7 +12,7 @@ from keyfold.expr import scalars
 from keyfold.expr.flow import ENTRY_POSITION
 from keyfold.expr.fold import Merge, Slot, Top
 from keyfold.expr.nodes import Expr, Type, constant
-from keyfold.expr.python.values import Refusal
+from keyfold.expr.refusal import Refusal
 from keyfold.expr.scalars import SUM_UNIT_BITS, float_rank, ranked_float, sum_units, unpacked
 from keyfold.expr.strings import concatenated, text_constant
 from keyfold.plan.compiled.shapes import Column, Misfit, Shape, build
@@ -256,4 +256,4 @@ class Assembly:
         return [build(self.shape, map(leaves.__getitem__, sorted(leaves)), len(columns[FIRST]))]
 
     def __str__(self) -> str:
-        return ", ".join(str(tally) for tally, _ in self.members) or "nothing"
+        return ", ".join(str(tally) for tally, _ in self.members) or "one row"

@@ -5,34 +5,32 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from keyfold.engines.local.compiled.originals import Originals
-from keyfold.engines.local.compiled.results import action_results, shuffle_results
-from keyfold.engines.local.compiled.sieve import is_selective
-from keyfold.engines.local.compiled.splits import Abandoned, Folded, fold_splits, without_marks
-from keyfold.engines.local.fold import Resources
-from keyfold.expr.fold import Fold
-from keyfold.expr.python.values import Refusal
-from keyfold.files.blocks import Split
+from keyfold.engines.local.resources import Resources
+from keyfold.expr.refusal import Refusal
 from keyfold.plan.actions import Action, Count
-from keyfold.plan.captured import Captured, capture
-from keyfold.plan.compiled import shortcuts
+from keyfold.plan.captured import Captured
+from keyfold.plan.compiled.chains import (
+    NOT_FROM_TEXT,
+    chain_of,
+    shuffle_before,
+    source_of,
+    steps_of,
+)
 from keyfold.plan.compiled.outline import outline
-from keyfold.plan.compiled.shortcuts import Shortcut, chain_of, shuffle_before, source_of, steps_of
-from keyfold.plan.compiled.sieve import compile_sieve
-from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.nodes import Node, Pipeline, Shuffle, TextFile, lineage
 
+# The compiler proper is imported where it is needed: a small job would take longer to load it.
+if TYPE_CHECKING:
+    from keyfold.engines.local.compiled.sieve import Sieve
+    from keyfold.engines.local.compiled.splits import Folded
+    from keyfold.plan.compiled.shortcuts import Shortcut
+    from keyfold.plan.compiled.stage import CompiledStage
+
 Goal = Shuffle | Captured[Action]
-
-
-@dataclass(frozen=True)
-class Sieve:
-    fold: Captured[Fold]
-    splits: list[Split]
-    steps: int  # How many it stands in front of.
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Compiler:
         self._least_input = least_input
         self.originals = Originals()
         self._stand_ins = WeakKeyDictionary[Node, Node | None]()
-        self._sieves = WeakKeyDictionary[Node, Sieve | None]()
+        self._sieves = WeakKeyDictionary[Node, "Sieve | None"]()
         self._verdicts = WeakKeyDictionary[Node, str]()  # By shuffle, or by an action's node.
 
     def stand_in(self, node: Node) -> Node:
@@ -72,7 +70,10 @@ class Compiler:
         """Give what an action gives for all of a node's partitions, if a kernel can."""
         with self._attempt(node):
             self._require_worthwhile(node)
-            shortcut = shortcuts.to_action(node, action.copy_apart())
+            from keyfold.engines.local.compiled.results import action_results
+            from keyfold.plan.compiled.shortcuts import to_action
+
+            shortcut = to_action(node, action.copy_apart())
             results = action_results(action, self._fold(shortcut, node, action), node.partitions)
             self._announce(node, action)
             return results
@@ -81,14 +82,12 @@ class Compiler:
     def sieve(self, node: Pipeline) -> Sieve | None:
         if node not in self._sieves:
             self._sieves[node] = None
-            with suppress(Refusal, Abandoned):
+            with suppress(Refusal, RecursionError):
                 if isinstance(source := node.parent, TextFile):
                     self._require_worthwhile(source)
-                    steps = steps_of([node])
-                    found = compile_sieve(steps)
-                    if found and is_selective(steps[: found[1]], source.splits[0]):
-                        splits = without_marks(source.splits)
-                        self._sieves[node] = Sieve(capture(found[0]), splits, found[1])
+                    from keyfold.engines.local.compiled.sieve import sieve_for
+
+                    self._sieves[node] = sieve_for(steps_of([node]), source.splits)
         if sieve := self._sieves[node]:
             if self.originals.have_changed(node.parent) and self._host.is_cached(node.parent):
                 return None
@@ -103,6 +102,8 @@ class Compiler:
 
     def explain(self, node: Node) -> str:
         """Say how each stage up to a node ran, or else how it would."""
+        from keyfold.plan.compiled import shortcuts
+
         nodes = lineage(node)
         for one in nodes:
             if (shuffle := shuffle_before(one)) and shuffle not in self._verdicts:
@@ -126,7 +127,9 @@ class Compiler:
             self._require_worthwhile(parent := shuffle.parents[0])
             if any(map(self._host.is_checkpoint, chain_of(node)[:-1])):
                 raise Refusal("its groups are checkpointed")
-            shortcut = shortcuts.through_shuffle(shuffle, node)
+            from keyfold.plan.compiled.shortcuts import through_shuffle
+
+            shortcut = through_shuffle(shuffle, node)
             pairs = self._pairs(shuffle, shortcut.stage, self._fold(shortcut, parent, shuffle))
             self.originals.skip(chain_of(node)[:-1])
             self._announce(parent, shuffle)
@@ -134,8 +137,10 @@ class Compiler:
         return None
 
     def _fold(self, shortcut: Shortcut, node: Node, goal: Goal) -> Folded:
+        from keyfold.engines.local.compiled.splits import Abandoned
+
         try:
-            folded = self._fold_splits(shortcut, _judged(node, goal))
+            folded = self._fold_splits(shortcut, goal)
         except Abandoned as abandoned:
             # Python would come to the same exception, but only after all the splits before.
             if abandoned.failing_split:
@@ -150,9 +155,13 @@ class Compiler:
 
     def _fold_splits(self, shortcut: Shortcut, goal: Goal) -> Folded:
         """This and `_pairs` are what a cluster does otherwise."""
+        from keyfold.engines.local.compiled.splits import fold_splits
+
         return fold_splits(shortcut.stage, shortcut.source.splits, self._host.resources)
 
     def _pairs(self, shuffle: Shuffle, stage: CompiledStage, folded: Folded) -> Node:
+        from keyfold.engines.local.compiled.results import shuffle_results
+
         return shuffle_results(shuffle, stage, folded)
 
     def _require_worthwhile(self, node: Node) -> None:
@@ -170,7 +179,7 @@ class Compiler:
     def _attempt(self, judged: Node) -> Iterator[None]:
         try:
             yield
-        except (Refusal, Abandoned) as reason:
+        except Refusal as reason:
             self._verdicts[judged] = f"Python: {reason}"
         except RecursionError:
             self._verdicts[judged] = "Python: its functions are nested too deeply"
@@ -182,7 +191,7 @@ class Compiler:
     def _describe(self, node: Node, goal: Goal | None) -> str:
         verdict = self._verdicts.get(_judged(node, goal), "Python: every row goes on to Python")
         if not isinstance(chain_of(node)[0], TextFile):
-            verdict = f"Python: {shortcuts.NOT_FROM_TEXT}"
+            verdict = f"Python: {NOT_FROM_TEXT}"
         elif verdict.startswith("Python"):
             for sieve in filter(None, map(self._sieves.get, chain_of(node))):
                 verdict += f"\n  compiled: a filter for the lines that pass step {sieve.steps}"

@@ -4,23 +4,40 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 from keyfold.engines.local.block_folder import BlockFolder
 from keyfold.engines.local.compiled.leavings import lines_at
+from keyfold.engines.local.compiled.splits import without_marks
 from keyfold.engines.local.tuner import Tuner
 from keyfold.expr.fold import Bad, Fold
 from keyfold.expr.framing import Span
 from keyfold.files.blocks import Block, Split, read_blocks
 from keyfold.files.hadoop import LINE_ENDS, lines_of
-from keyfold.plan.captured import Captured
+from keyfold.plan.captured import Captured, capture
+from keyfold.plan.compiled.sieve import compile_sieve
 from keyfold.plan.steps import Step, apply_row_steps
 
 _SURVEYED_LINES = 500
 _MEMORY = 64 << 20  # For the answers that a kernel remembers.
 
 
-def is_selective(steps: Sequence[Step], split: Split) -> bool:
+@dataclass(frozen=True)
+class Sieve:
+    fold: Captured[Fold]
+    splits: list[Split]
+    steps: int  # How many it stands in front of.
+
+
+def sieve_for(steps: Sequence[Step], splits: list[Split]) -> Sieve | None:
+    found = compile_sieve(steps)
+    if found and splits and _is_selective(steps[: found[1]], splits[0]):
+        return Sieve(capture(found[0]), without_marks(splits), found[1])
+    return None
+
+
+def _is_selective(steps: Sequence[Step], split: Split) -> bool:
     """Tell whether some steps, which have been read, drop most of a split's first lines."""
     for block in islice(read_blocks(split, LINE_ENDS), 1):
         lines = lines_of(block)

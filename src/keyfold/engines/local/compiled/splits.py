@@ -12,11 +12,13 @@ from typing import Any
 
 from keyfold.engines.local.compiled.leavings import Leavings
 from keyfold.engines.local.compiled.table import Table
-from keyfold.engines.local.fold import Resources, run_fold
+from keyfold.engines.local.fold import run_fold
+from keyfold.engines.local.resources import Resources
 from keyfold.errors import KeyfoldError
 from keyfold.expr.flow import ENTRIES_PER_BYTE
 from keyfold.expr.fold import Bad, Top
 from keyfold.expr.framing import Span
+from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import Block, Split
 from keyfold.files.sources import Source
 from keyfold.files.streams import Stream
@@ -30,7 +32,7 @@ _FAIR_TRIAL = 400 << 10  # Declined bytes, before their share is held against th
 _UNMERGEABLE = (Misfit, ArithmeticError, MemoryError, ValueError)
 
 
-class Abandoned(Exception):
+class Abandoned(Refusal):
     """Python has to run the stage after all, from its start. The message says why."""
 
     def __init__(self, reason: str, failing_split: int | None = None) -> None:
@@ -121,16 +123,14 @@ class _Run:
         self._leavings = Leavings(stage)
         self.tables = defaultdict[int, Table](lambda: Table(stage.kept))
         self._lock = threading.Lock()
-        self._keys_left = most_keys(stage, resources.memory)
+        self._most_keys = self._keys_left = most_keys(stage, resources.memory)
         # Python has one core here, where workers would have all of them.
         self._most_declined = 1 / (2 * resources.threads)
         self._bytes = self._declined_bytes = 0
 
     def add(self, partial: Partial) -> None:
         stage, kinds = self._stage, leaf_types(self._stage.key)
-        if partial.columns[0].count > self._keys_left + sum(
-            len(t.keys) for t in self.tables.values()
-        ):
+        if partial.columns[0].count > self._most_keys:
             raise Abandoned("its keys do not fit in memory")
         columns: list[Column] = [column.tolist() for column in partial.columns]
         if isinstance(top := stage.kept[-1], Top):

@@ -22,6 +22,11 @@ class Table:
 
     def add(self, keys: Column, columns: Sequence[Column]) -> None:
         """Merge rows in. Their keys may repeat."""
+        if not self.keys and len(set(keys)) == len(keys):  # Often there is no more to come.
+            self.keys = list(keys)
+            self.columns = dict(zip(self.columns, map(list, columns), strict=True))
+            return
+        self._places = self._places or dict(zip(self.keys, count()))
         places: list[Any] = list(map(self._places.get, keys))
         if None in places:
             rows = self._add_new(keys, columns, places)

@@ -15,11 +15,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keyfold.engines.local.compiled.compiler import Compiler, Goal, Host
-from keyfold.engines.local.fold import Resources
 from keyfold.engines.local.rdds.dispatch import Dispatcher
 from keyfold.engines.local.rdds.stages import Cached, Folder, Shuffled, Stage, Survey
 from keyfold.engines.local.rdds.store import Spool, Stored, copy_into
 from keyfold.engines.local.rdds.tasks import Task, rare_collections
+from keyfold.engines.local.resources import Resources
 from keyfold.engines.protocol import Shared
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured
@@ -142,9 +142,7 @@ class LocalEngine:
     def stop(self) -> None:
         self._clean_up()
 
-    def _run_in_python(
-        self, node: Node, end: Goal, partitions: Sequence[int]
-    ) -> list[list[Any]]:
+    def _run_in_python(self, node: Node, end: Goal, partitions: Sequence[int]) -> list[list[Any]]:
         final = Stage([(node, index) for index in partitions], end)
         # A stack and not recursion: an iterative program's lineage can be very long.
         stages = [final]

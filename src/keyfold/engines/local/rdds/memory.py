@@ -14,6 +14,7 @@ from typing import Any
 from keyfold.plan.steps import Rows
 
 _SAMPLE = 61  # A prime, which is seldom in step with a pattern in the data.
+_GLANCE = 5  # Enough of a sample to tell that the limit is far off.
 _DEPTH = 8
 _REACH = 1 << 10  # How far to walk into a set or dict that is inside something else.
 _STRETCH = 1 << 15
@@ -69,7 +70,9 @@ def stretches(rows: Iterator[Any], held: Collection[Any], limit: int) -> Iterato
         yield (first,)
         yield islice(rows, stretch)
         taken += 1 + stretch
-        size = estimate_size(held)
+        size = estimate_size(held, _GLANCE)
+        if size * _SAMPLE > limit:
+            size = estimate_size(held)
         if size > limit:
             return
         # Look again about where the limit would be met at the rate so far, or well before.

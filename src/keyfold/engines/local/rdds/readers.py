@@ -4,21 +4,24 @@ A `Reader` is one of these functions with all but its last argument bound. It na
 partition needs, so it is small to send to a worker.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
 from operator import length_hint
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from keyfold.engines.local.compiled.sieve import sift
 from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.engines.local.rdds.workspace import Workspace
-from keyfold.expr.fold import Fold
 from keyfold.files.blocks import Split, read_blocks
 from keyfold.files.hadoop import LINE_ENDS, count_lines_before, lines_of, read_whole
 from keyfold.files.sources import Source
 from keyfold.files.urls import as_url
 from keyfold.plan.captured import Captured
 from keyfold.plan.steps import Rows, Step, apply_steps
+
+if TYPE_CHECKING:
+    from keyfold.expr.fold import Fold
 
 Reader = Callable[[Workspace], Iterator[Any]]
 
@@ -88,6 +91,8 @@ class _TrackedLines:
             yield from self._hand_out(lines_of(block), space)
 
     def sifted(self, sieve: Captured[Fold], space: Workspace) -> Iterator[Rows]:
+        from keyfold.engines.local.compiled.sieve import sift
+
         for lines, offsets in sift(self._split, sieve):
             self._offsets = offsets
             yield from self._hand_out(lines, space)

@@ -1,0 +1,12 @@
+"""What a fold may use on this machine."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int
+    memory: int  # For the threads' tables. The store has its own.
+    keep_rejects: bool = False
+    on_progress: Callable[[int], object] = lambda stored_bytes: None

@@ -1,0 +1,122 @@
+"""When the engine compiles, what it says about that, and when it gives up."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from keyfold.engines.local.compiled import splits
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+LOG = "".join(f"{'ERROR' if n % 9 == 0 else 'INFO'} {n}\n" for n in range(400))
+
+
+def test_declined_lines_are_counted(same):
+    run = same("result = lines.map(int).sum()", "1\n" * 500 + "1_0\n" * 3)
+    assert run.outcome == "530"
+    assert "503 lines read, 3 lines declined" in run.explanation
+
+
+def test_a_kernel_that_declines_most_lines_is_given_up(same, monkeypatch):
+    monkeypatch.setattr(splits, "_FAIR_TRIAL", 100)
+    assert (
+        "declined 100% of its input"
+        in same("result = lines.map(int).sum()", "1_0\n" * 500).explanation
+    )
+
+
+def test_keys_that_do_not_fit_are_left_to_python(same, monkeypatch):
+    monkeypatch.setattr(splits, "_BYTES_PER_CELL", 1 << 40)
+    assert "do not fit in memory" in same("result = lines.distinct().count()", LOG).explanation
+
+
+@pytest.mark.parametrize("text", ["", "\n", "\ufeff", "\ufeff\n\n", "a\r\n\r\rb\n\n", "\n" * 3000])
+def test_every_line_counts(same, text):
+    same("result = lines.count(), lines.countByValue()", text)
+
+
+def test_a_selective_filter_runs_ahead_of_python(same):
+    source = """
+        errors = lines.map(str.split).filter(lambda cells: cells[0] == 'ERROR')
+        result = errors.map(lambda cells: hex(int(cells[1]))).glom().collect()
+    """
+    assert "compiled: a filter" in same(source, "\ufeff" + LOG).explanation
+    assert "line 401: 'ERROR x'" in same(source, LOG + "ERROR x\n").outcome
+
+
+def test_a_filter_that_later_steps_steer_stays_in_python(same):
+    source = """
+        wanted = {'ERROR'}
+        def note(line):
+            wanted.add('INFO')
+            return line
+        result = lines.filter(lambda line: line.split()[0] in wanted).map(note).collect()
+    """
+    assert "compiled" not in same(source, LOG).explanation.replace("not compiled", "")
+
+
+def test_a_cache_that_was_skipped_is_never_filled_from_other_text(run):
+    source = """
+        lines.cache().count()
+        path.write_text('other')
+        result = lines.collect()
+    """
+    assert "has changed" in run(source, LOG).outcome
+    assert run(source.replace("count()", "collect()"), LOG).outcome == repr(LOG.splitlines())
+
+
+def test_explain_before_and_after_a_job(run, capsys):
+    source = """
+        counts = lines.map(lambda line: (line[0], 1)).reduceByKey(lambda a, b: a + b)
+        counts.explain()
+        result = counts.collect()
+        counts.explain()
+        lines.map(lambda line: line.title()).explain()
+    """
+    run(source, LOG)
+    verdicts = [line.strip() for line in capsys.readouterr().out.splitlines()[1::2]]
+    assert verdicts[0] == "compiles: cuts lines, and keeps sum for each key"
+    assert verdicts[1].endswith("400 lines read, 0 lines declined")
+    assert verdicts[2].endswith("line 6, `line.title()`: the method title is not compiled")
+
+
+@pytest.mark.parametrize(
+    ("program", "data"),
+    [
+        ("temps_reduce", "temps.txt"),
+        ("temps_group", "temps.txt"),
+        ("top_per_month", "weather.tsv"),
+        ("word_count", "words.txt"),
+        ("mean_clicks", "clicks.tsv"),
+    ],
+)
+def test_the_examples_compile(same, capsys, program, data):
+    source = (EXAMPLES / f"{program}.py").read_text()
+    start = source.index("\n", source.index("sc = "))
+    run = same(
+        source[start:].replace("sc.stop()", "result = 0"), (EXAMPLES / "data" / data).read_bytes()
+    )
+    printed = capsys.readouterr().out
+    assert run.is_compiled
+    assert printed and printed == 2 * printed[: len(printed) // 2]
+
+
+@pytest.mark.parametrize(("switch", "said"), [("1", "compiled: cuts"), ("0", "turned off")])
+def test_the_command_explains_and_loads_only_what_it_needs(tmp_path, switch, said):
+    (tmp_path / "in.txt").write_text("1\n" * 1_500_000)
+    (tmp_path / "job.py").write_text(
+        "import sys, pyspark\n"
+        "print(pyspark.SparkContext('local').textFile('in.txt').map(int).sum())\n"
+        "print(sorted({'duckdb', 'llvmlite'} & {*sys.modules}))\n"
+    )
+    done = subprocess.run(
+        [sys.executable, "-m", "keyfold", "run", "--explain", "job.py"],
+        cwd=tmp_path,
+        env={**os.environ, "KEYFOLD_COMPILE": switch},
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout == f"1500000\n{['llvmlite'] * int(switch)}\n"
+    assert said in done.stderr
