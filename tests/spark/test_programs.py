@@ -142,3 +142,11 @@ def test_a_mapreduce_job_on_urls_that_only_hadoop_can_open(run_here, master, mou
     paths = "viewfs://test/data/clicks.tsv --output-dir viewfs://test/data/means"
     assert run_here(f"--master {master} {job} {paths}").code == 0
     assert (mounted / "means" / "part-00000").read_text() == run_here(f"{job} {clicks}").out
+
+
+def test_a_stage_that_its_kernel_gives_up_runs_in_python(sc, write):
+    path = write("mixed.txt", "1\n" * 1_200_000 + "oops\n")
+    pairs = sc.textFile(path, 2).map(lambda line: (int(line), 1))
+    with pytest.raises(ValueError, match="oops") as caught:
+        pairs.reduceByKey(add).collect()
+    assert "line 1200001" in caught.value.__notes__[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import shutil
@@ -42,6 +43,7 @@ class Jvm:
             lines = (line for line in said.splitlines() if "WARN" not in line)
             reason = first_java_error(said) or next(lines, error)
             raise KeyfoldError(f"Spark did not start: {reason}") from None
+        logging.root.addFilter(_is_not_from_py4j)
 
     def stop(self) -> None:
         if process := self.gateway.proc:
@@ -53,6 +55,7 @@ class Jvm:
                 process.kill()
                 process.wait()
         shutil.rmtree(self._folder, ignore_errors=True)
+        logging.root.removeFilter(_is_not_from_py4j)
 
     def _variables(self, master: str | None) -> dict[str, str]:
         """Give what Spark needs to start executors on this machine, and keep them to loopback."""
@@ -76,6 +79,11 @@ class Jvm:
 def first_java_error(text: str) -> str | None:
     found = _JAVA_ERROR.search(text)
     return found[1].strip() if found else None
+
+
+def _is_not_from_py4j(record: logging.LogRecord) -> bool:
+    """Py4J logs a traceback for each error that it also raises, even for Ctrl-C."""
+    return Path(record.pathname).parent.name != "py4j"
 
 
 def _require_java() -> None:
