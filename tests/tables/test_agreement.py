@@ -117,7 +117,7 @@ def test_quoted_line_breaks_across_blocks(run):
 
 def test_totals_under_a_long_table(run):
     text = "k,v\n" + "a,1\n" * 400_000 + "Grand Total,400000\n"
-    assert run("stats --all --value v --agg sum", text).rows == ["400000"]
+    assert "--where 'k!=Grand Total'" in run("stats --all --value v --agg sum", text).err
 
 
 def test_a_first_row_longer_than_the_head(run):

@@ -59,7 +59,8 @@ ONLY_BY_NAME = {
 def test_the_header_is_found_with_no_options(run, text):
     outcome = run("stats --agg sum", text)
     assert (outcome.table[0][0], outcome.rows) == ("town", SUMS)
-    assert outcome.err.count("\n") == 1 and "header" in outcome.err
+    note, *warnings = outcome.err.splitlines()
+    assert "header" in note and all("'" in warning for warning in warnings)
 
 
 @pytest.mark.parametrize("name", WITH_HEADER | ONLY_BY_NAME)

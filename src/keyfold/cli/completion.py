@@ -11,6 +11,7 @@ from keyfold.errors import KeyfoldError
 from keyfold.files.sources import find_sources
 from keyfold.files.terminal import printable
 from keyfold.tables.options import Options, Settings
+from keyfold.tables.reading.evidence import Evidence
 from keyfold.tables.reading.head import Head
 from keyfold.tables.reading.selectors import DATE_PARTS
 from keyfold.tables.reading.table_file import TableFile
@@ -39,5 +40,6 @@ def _names(context: click.Context) -> list[str]:
         for source in find_sources(stored[:1]):
             if not source.pipe:
                 head = Head.read(source, settings.encoding, settings.skip or 0)
-                return TableFile(head, settings, [], None, needs_cells=True).layout.names or []
+                file = TableFile(head, settings, [], Evidence(), needs_cells=True)
+                return file.layout.names or []
     return []

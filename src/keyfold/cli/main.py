@@ -11,7 +11,7 @@ import click
 
 from keyfold import __version__
 from keyfold.errors import KeyfoldError, UsageError
-from keyfold.files.terminal import printable
+from keyfold.tables.messages import say
 
 COMMANDS = ("stats", "top", "count", "words", "run", "shell")
 
@@ -86,5 +86,5 @@ def _end(code: int, message: str = "") -> int:
         if not code and not isinstance(error, BrokenPipeError):
             code, message = 1, f"keyfold: cannot write the output: {error.strerror}"
     if message:
-        print(printable(message, keep="\n"), file=sys.stderr)
+        say(message, keep="\n")
     return code

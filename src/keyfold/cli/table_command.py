@@ -14,7 +14,7 @@ import click
 from keyfold.cli.completion import complete_column
 from keyfold.engines.spark.masters import parse_conf
 from keyfold.errors import UsageError
-from keyfold.files.output import writing
+from keyfold.tables.messages import show_plot
 from keyfold.tables.options import FORMATS
 from keyfold.tables.results.result import Result
 
@@ -133,7 +133,4 @@ def run_and_print(
     if prints:
         result.write_to(sys.stdout.buffer, options["format"] or ("table" if is_terminal else "tsv"))
     if plot:
-        stream = sys.stderr if prints and not is_terminal else sys.stdout  # A pipe gets only data.
-        with writing("the plot"):
-            stream.buffer.write(f"{result.plot()}\n".encode())
-            stream.flush()
+        show_plot(result.plot(), is_aside=prints and not is_terminal)

@@ -19,6 +19,8 @@ class Shape:
     # In a row wider than `width`, digits on both sides of the comma after one of these cells
     # may be a single number, split by its decimal comma or thousands mark.
     number_ends: tuple[int, ...] = ()
+    # In such a row, a word in one of these cells shows that an earlier one was split.
+    numbers: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
         return f"at least {self.least}"
@@ -67,6 +69,12 @@ def has_content(row: str, filler: str) -> bool:
     return bool(row.strip(filler))
 
 
+@operation(Type.TEXT, gives=Type.BOOL)
+def is_other_than(row: str, text: str) -> bool:
+    """Tell a row from one such as the header, which files that were joined have again."""
+    return row.removeprefix("\ufeff") != text
+
+
 @operation(Type.TEXT, gives=Type.CELLS)
 def cells(row: str, shape: Shape) -> list[str]:
     found = split_row(row, shape.rows)
@@ -81,7 +89,23 @@ def cells(row: str, shape: Shape) -> list[str]:
                     f"the row has more than {shape.width} cells, and {number} may be one number;"
                     " quote such numbers, or name the real separator with --sep"
                 )
+    if len(found) > shape.width and shape.numbers:
+        _require_unshifted(found, shape)
     return found
+
+
+def _require_unshifted(found: list[str], shape: Shape) -> None:
+    too_long = f"the row has more than {shape.width} cells"
+    for text in (found[index] for index in shape.numbers):
+        if re.fullmatch(r"(?!(?i:n/?a|nan|null)$)[^\W\d].*(?<![0-9])", text):
+            raise BadRecord(
+                f"{too_long}, and {quoted(text)} stands where a number should;"
+                " quote cells that hold the separator, or name the real one with --sep"
+            )
+    last = " ".join(found[shape.width - 1 : shape.width + 1])
+    ends_in_number = shape.rows.separator == BLANKS and shape.width - 1 in shape.numbers
+    if ends_in_number and re.fullmatch("[-+]?[0-9]{1,3} [0-9]{3}([.,][0-9]+)?", last):
+        raise BadRecord(f"{too_long}, and {quoted(last)} may be one number; quote such numbers")
 
 
 @operation(Type.CELLS, gives=Type.TEXT)

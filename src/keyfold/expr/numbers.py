@@ -19,7 +19,7 @@ MOST_DIGITS = 38
 EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
 _MISSING = re.compile(r"(?i)(#?n/?a|[-+]?nan|null|\\N|[-‐-―−]+|\*+|)")
-_CURRENCY = r"[A-Z]{0,3}[$¢-¥֏؋৳฿₠-⃀﹩＄￠￡￥￦]|[A-Z]{3}(?=\s)"
+_CURRENCY = r"[A-Z]{0,3}[$¢-¥֏؋৳฿₠-⃀﹩＄￠￡￥￦]|[A-Z]{3}(?=\s)|S?Fr\."
 _UNIT = r"(?:[^\W\d_]|[°%‰$¢-¥฿₠-⃀℃℉])(?:[^\d()\-−]{0,15}[^\d\s()\-−])?(?:(?<=m)[23])?"
 _FOOTNOTE = "[*#†‡]{0,3}"  # As in 35.5*, for an estimate. The number stands all the same.
 _LARGEST_EXPONENT, _MOST_DECIMALS = 308, 400  # What a double can show, and a little more.
@@ -52,11 +52,12 @@ def _grammar(point: str, grouped: bool) -> re.Pattern[str]:
     marks = " \u00a0\u202f\u2009'’" + ({".": ",", ",": "."}[point] if grouped else "")
     thousands = rf"[1-9][0-9]{{0,2}}(?P<mark>[{marks}])(?:[0-9]{{2,3}}(?P=mark))*[0-9]{{3}}"
     return re.compile(
-        rf"(?P<before>\s*(?:(?P<open>\()\s*)?(?:(?P<sign>[-+−])\s*)?"
+        rf"(?P<before>\s*(?:(?P<open>\()\s*)?(?:(?P<sign>[-+−–])\s*)?"
         rf"(?:(?P<currency>{_CURRENCY})\s*(?P<late_sign>[-+−])?)?)"
         rf"(?=[{point}]?[0-9])(?P<whole>{thousands}|[0-9]*)(?:[{point}](?P<fraction>[0-9]*))?"
         rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
-        rf"(?P<after>(?P<minus>-)?(?:\s*(?P<unit>{_UNIT}))?(?P<late_minus>-)?(?(open)\s*\))"
+        rf"(?P<after>(?:(?<=[{point}])[-–—]{{1,2}}+)?+"  # A price of 12,- has no cents.
+        rf"(?P<minus>-)?(?:\s*(?P<unit>{_UNIT}))?(?P<late_minus>-)?(?(open)\s*\))"
         rf"{_FOOTNOTE}\s*)"
     )
 
@@ -83,6 +84,7 @@ class NumberSpelling:
     grouped: bool = False  # Whether the other of dot and comma is known to mark thousands.
     unit: str = ""
     missing: frozenset[str] = frozenset()
+    is_unsure: bool = False  # The point is a mere guess, so the likes of 1.250 cannot be read.
 
     @cached_property
     def missing_values(self) -> frozenset[Decimal]:
@@ -113,6 +115,8 @@ def number(text: str, spelling: NumberSpelling) -> Number | None:
     if written.unit != spelling.unit:
         own, usual = (f"the unit {u!r}" if u else "no unit" for u in (written.unit, spelling.unit))
         raise BadRecord(f"{quoted(text)} has {own}, but earlier values have {usual}")
+    if spelling.is_unsure and (other := take_apart(text, ",")) and other.value != value:
+        raise BadRecord(f"{quoted(text)} {two_readings(text)}")
     if not value:
         return 0
     if value.adjusted() >= MOST_DIGITS and not written.exponent:
@@ -124,15 +128,29 @@ def number(text: str, spelling: NumberSpelling) -> Number | None:
     return value
 
 
+def two_readings(text: str) -> str:
+    readings = filter(None, (take_apart(text, point) for point in ".,"))
+    values = " or ".join(f"{written.value:f}" for written in readings)
+    return f"could be {values}; add --decimal . or --decimal ,"
+
+
 def _why_no_number(text: str, spelling: NumberSpelling) -> str:
     decoded.meaning(text)
+    if take_apart(text, spelling.point):
+        return (
+            f"{quoted(text)} is the first number with a mark that may be for thousands;"
+            " name the decimal mark with --decimal . or --decimal ,"
+        )
     for point in ".,":
         if take_apart(text, point):
             return (
                 f"{quoted(text)} is not written like the numbers before it;"
                 f" if {point!r} is the decimal mark (now {spelling.point!r}), add --decimal {point}"
             )
-    return f"{quoted(text)} is not a number; if it stands for no value, name it with --missing"
+    return (
+        f"{quoted(text)} is not a number; if it stands for no value, name it with --missing,"
+        " and if the row is split in the wrong place, name the --sep"
+    )
 
 
 @operation(Type.NUMBER, gives=Type.NUMBER)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from typing import Protocol
 
@@ -30,7 +30,7 @@ class Finisher(Protocol):
     def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
         """Compute a double for each key, where SQL's arithmetic is too narrow to be exact."""
 
-    def check_digits(self, total: Quantity) -> None: ...
+    def check_digits(self, total: Quantity, count: Quantity) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _as_kept(finisher: Finisher, kept: Quantity) -> Field:
 
 
 def _sum(finisher: Finisher, total: Quantity, count: Quantity) -> Field:
-    finisher.check_digits(total)
+    finisher.check_digits(total, count)
     of_some = Quantity(f"if({count.sql} > 0, {total.sql}, NULL)", total.scale, total.bound)
     return exact_field(of_some, finisher.decimals)
 
@@ -78,7 +78,11 @@ def _mean(finisher: Finisher, total: Quantity, count: Quantity) -> Field:
     divisor, most = f"(nullif({count.sql}, 0) * 1e{min(total.scale, 22)})", 1 << 53
     mean = f"({total.sql}::DOUBLE / {divisor})"
     if max(total.bound, count.bound * 10**total.scale) > most:
-        near = fifteen_digits(f"{total.double()} / nullif({count.sql}, 0)")
+        quotient = f"{total.double()} / nullif({count.sql}, 0)"
+        if total.bound > 10 ** (308 + total.scale):  # A mean fits a double where its sum may not.
+            smaller = replace(total, scale=total.scale + 20).double()
+            quotient = f"if(isinf({quotient}), {smaller} / {count.sql} * 1e20, {quotient})"
+        near = fifteen_digits(quotient)
         is_exact = f"{divisor} <= {most} AND {total.sql} BETWEEN {-most} AND {most}"
         mean = f"if({is_exact}, {mean}, {near})"
     return approximate_field(mean, finisher.decimals)

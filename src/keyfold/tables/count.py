@@ -27,7 +27,7 @@ def count(
     with start_job(files, options) as job:
         request = Request(job.settings, by, None, one_group=all, needs_value=False)
         scans = request.scans(job.sources, lambda reading: [counting(reading.key_exprs)])
-        job.note_files(request.notes)
+        job.note_files(request.notes, request.warnings)
         headings = [*key_headings(request.first), COUNT]
         counts = job.run(scans, canonical_keys(scans, job.settings), headings).merged(0)
         return most_frequent_first(job, counts, key_fields(request.first, counts, job.database))

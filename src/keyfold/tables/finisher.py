@@ -29,7 +29,8 @@ class KeyRows:
 
     @property
     def sql(self) -> str:
-        columns, joins = ["main.*"], []
+        columns = ["main.*"]
+        joins: list[str] = []
         for pairs in self._pairs.values():
             columns += pairs.columns
             for query in pairs.queries():
@@ -53,33 +54,32 @@ class KeyRows:
         """Add a column of doubles that Python works out, and give the SQL that reads it."""
         database = self.store.database
         self._computed += 1
-        rows, answer = f"rows{self._computed}", f"answer{self._computed}"
-        database.query(f"CREATE TABLE {rows} AS {self._rows}")
-        database.query(f"CREATE TABLE {answer}s ({answer} DOUBLE)")
-        select = f"SELECT {', '.join(f'{each.sql}::VARCHAR' for each in inputs)} FROM {rows}"
+        if self._computed == 1:  # Answers find their rows by number.
+            database.query(
+                f"CREATE TABLE numbered AS SELECT *, row_number() OVER () AS n FROM ({self._rows})"
+            )
+            self._rows = "FROM numbered"
+        answer = f"answer{self._computed}"
+        database.query(f"CREATE TABLE {answer}s (n BIGINT, {answer} DOUBLE)")
+        select = f"SELECT n, {', '.join(f'{each.sql}::VARCHAR' for each in inputs)} FROM numbered"
+        insert = f"INSERT INTO {answer}s SELECT c0::BIGINT, try_cast(c1 AS DOUBLE) FROM batch"
         done = 0
-        while batch := database.query(
-            f"{select} WHERE rowid >= {done} AND rowid < {done + _ROWS_AT_ONCE}"
-        ):
-            answers = Texts.of([repr(function(*map(_number, row, inputs))) for row in batch])
-            insert = f"INSERT INTO {answer}s SELECT try_cast(c0 AS DOUBLE) FROM batch"
-            database.load(insert, [answers])
+        while batch := database.query(f"{select} WHERE n > {done} AND n <= {done + _ROWS_AT_ONCE}"):
+            answers = [repr(function(*map(_number, row[1:], inputs))) for row in batch]
+            database.load(insert, [Texts.of([str(row[0]) for row in batch]), Texts.of(answers)])
             done += len(batch)
-        self._rows = f"FROM {rows} POSITIONAL JOIN {answer}s"
+        self._rows += f" JOIN {answer}s USING (n)"
         return answer
 
 
 class ValueFinisher:
     """The `Finisher` for one value column."""
 
-    def __init__(
-        self, rows: KeyRows, pairs: int, name: str, extremes: Sequence[str], decimals: int | None
-    ) -> None:
+    def __init__(self, rows: KeyRows, pairs: int, name: str, decimals: int | None) -> None:
         self.decimals = decimals
         self._rows = rows
         self._pairs = pairs
         self._name = name
-        self._extremes = extremes
 
     @property
     def pairs(self) -> Pairs:
@@ -88,15 +88,18 @@ class ValueFinisher:
     def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
         return self._rows.compute(function, inputs)
 
-    def check_digits(self, total: Quantity) -> None:
+    def check_digits(self, total: Quantity, count: Quantity) -> None:
         """Values such as 1e300 are approximate anyway, but a sum of exact ones is never rounded."""
-        limit = 10**MOST_DIGITS
-        is_approximate = any(Decimal(extreme).copy_abs() >= limit for extreme in self._extremes)
-        if is_approximate or total.bound < limit * 10**total.scale:
+        if total.bound < 10 ** (MOST_DIGITS + total.scale):
             return
         digits = f"length(ltrim({total.sql}::VARCHAR, '-')) - {total.scale}"
-        if self._rows.has_any(f"{digits} > {MOST_DIGITS}"):
+        # Only an approximate value takes a sum beyond what so many exact ones could reach.
+        reach = f"{count.sql} * 1.000001e{MOST_DIGITS}"
+        may_be_exact = f"{count.sql} > 1 AND abs({total.double()}) <= {reach}"
+        if self._rows.has_any(f"{digits} > {MOST_DIGITS} AND {may_be_exact}"):
             raise KeyfoldError(f"a sum of column {self._name} has more than {MOST_DIGITS} digits")
+        if self._rows.has_any(f"isinf({total.double()})"):
+            raise KeyfoldError(f"a sum of column {self._name} is out of range, past 1e308")
 
 
 def _number(mantissa: str, quantity: Quantity) -> Decimal:

@@ -114,7 +114,7 @@ class Settings:
         return cls(
             where=texts(get("where")),
             sep=_separator(get("sep")),
-            header=get("header"),
+            header=_header(get("header")),
             skip=at_least(0, "--skip", get("skip")),
             encoding=_encoding(get("encoding")),
             decimal=_one_of((".", ","), "--decimal", get("decimal")),
@@ -127,7 +127,7 @@ class Settings:
             desc=bool(get("desc")),
             limit=at_least(0, "--limit", get("limit")),
             round=at_least(0, "--round", get("round")),
-            format=_one_of(FORMATS, "--format", get("format")),
+            format=known_format(get("format")),
             output=_path(get("output")),
             plot=bool(get("plot")),
             plot_file=_path(get("plot_file")),
@@ -138,6 +138,16 @@ class Settings:
             explain=bool(get("explain")),
             quiet=bool(get("quiet")),
         )
+
+
+def known_format(name: str | None) -> str | None:
+    return _one_of(FORMATS, "--format", name)
+
+
+def _header(given: object) -> bool | None:
+    if given is not None and not isinstance(given, bool):  # To pandas, 0 means that there is one.
+        raise UsageError(f"header takes True or False, not {given!r}; skip=N passes over N lines")
+    return given
 
 
 def _path(path: Path | None) -> str | None:

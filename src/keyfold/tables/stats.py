@@ -14,9 +14,10 @@ from keyfold.tables.finisher import KeyRows, ValueFinisher
 from keyfold.tables.job import Job, start_job
 from keyfold.tables.keys import canonical_keys, key_fields, key_headings
 from keyfold.tables.options import Options, Paths, Several, texts
-from keyfold.tables.reading.column import Contents
 from keyfold.tables.reading.kinds import Kind
 from keyfold.tables.reading.request import Reading, Request
+from keyfold.tables.reading.selectors import Selector
+from keyfold.tables.reading.table_file import TableFile
 from keyfold.tables.results.fields import Field
 from keyfold.tables.results.headings import Heading, Role
 from keyfold.tables.results.result import Result
@@ -38,7 +39,7 @@ def stats(
         request = Request(job.settings, by, value, one_group=all, needs_value=True)
         plan = _StatsPlan(job, request, aggregates)
         scans = request.scans(job.sources, plan.groupings)
-        job.note_files(request.notes)
+        job.note_files(request.notes, request.warnings)
         headings = [*key_headings(request.first), *plan.headings()]
         store = job.run(scans, canonical_keys(scans, job.settings), headings)
 
@@ -65,7 +66,8 @@ class _StatsPlan:
     def groupings(self, reading: Reading) -> list[Grouping]:
         keys = reading.key_exprs
         values = [self._value(reading, index) for index in range(len(reading.values))]
-        self._values = self._values or values
+        if reading is self._request.first:
+            self._values = values
         slots = (self._slot(keep, value) for value in values for keep in self._keeps)
         groupings = [Grouping(keys, tuple(slots))]
         if any(aggregate.needs_pairs for aggregate in self._aggregates):
@@ -93,7 +95,7 @@ class _StatsPlan:
             kept = {keep: next(slots) for keep in self._keeps}
             extremes = sentinels.extremes(rows.store, value) if value.type is Type.NUMBER else []
             self._job.notes += sentinels.hints(_subject(name), extremes)
-            finisher = ValueFinisher(rows, 1 + index, name, extremes, self._job.settings.round)
+            finisher = ValueFinisher(rows, 1 + index, name, self._job.settings.round)
             for aggregate in self._aggregates:
                 fields.append(aggregate.finish(finisher, *(kept[k] for k in aggregate.keeps)))
         return fields
@@ -104,17 +106,23 @@ class _StatsPlan:
         return [first.file.columns.name(value) or value.written for value in first.values]
 
     def _value(self, reading: Reading, index: int) -> Expr:
-        """Where text will do, the first file decides whether the values are text or numbers."""
+        """Where text will do, the values are numbers only if those of all files are."""
         file, selector = reading.file, reading.values[index]
         takes_text = all(aggregate.takes_text for aggregate in self._aggregates)
         if takes_text and selector.part:
             return file.key(selector)
-        if self._values:
-            is_text = self._values[index].type is Type.TEXT
-        else:
-            all_numbers = Contents(Kind.NUMBER, is_uniform=True)
-            is_text = takes_text and file.column(selector).contents() != all_numbers
-        return file.text(selector) if is_text else self._request.number(reading, index)
+        if takes_text and not self._are_numbers(file, selector):
+            return file.text(selector)
+        return self._request.number(reading, index)
+
+    def _are_numbers(self, file: TableFile, selector: Selector) -> bool:
+        """It matters to `distinct`, and to --missing. 01234 is a code, and not 1234."""
+        tells_apart = any(aggregate.needs_pairs for aggregate in self._aggregates)
+        if not tells_apart and not self._job.settings.missing:
+            return False
+        kind, is_uniform, _ = file.contents(selector)
+        is_padded = tells_apart and file.has_leading_zeros(selector)
+        return kind is Kind.NUMBER and is_uniform and not is_padded
 
     def _slot(self, keep: Keep, value: Expr) -> Slot:
         if value.type is Type.TEXT:  # All that can be kept of texts is their number.

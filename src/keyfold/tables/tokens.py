@@ -20,6 +20,9 @@ from keyfold.expr.nodes import Expr
 _LONGEST_WORD = 1 << 30  # Positions within a block have 32 bits.
 _JOINERS = "\u200c\u200d"  # Part of the spelling of Persian and Indic words.
 _OUTER_APOSTROPHES = re.compile(r"'(?:(?<![^\s']')|(?![^\s']))")
+_HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_LETTER = rf"(?:[^\W{_HAN}]|[\u0300-\u036f\u0900-\u0963\u0981-\u0e4e])"  # With combining marks.
+_OTHER_WORD = rf"((?<!{_LETTER})(?![0-9A-Za-z_]++(?!{_LETTER})){_LETTER}+)"  # Not all ASCII.
 
 
 class _LettersOnly(dict[int, str]):
@@ -81,4 +84,7 @@ class Tokenizer:
 def _segment(run: str) -> list[str]:
     from rjieba import cut
 
-    return [word for word in cut(run) if any(map(str.isalnum, word))]
+    # The dictionary knows words such as T恤, but would cut other scripts into letters.
+    pieces = re.split(_OTHER_WORD, run)
+    words = (w for n, piece in enumerate(pieces) for w in ([piece] if n % 2 else cut(piece)))
+    return [word for word in words if any(map(str.isalnum, word))]

@@ -36,15 +36,18 @@ def top(
     **options: Unpack[Options],
 ) -> Result:
     """Rank the `n` highest values of each key, as `keyfold top` does."""
-    at_least(1, "-n", n)
+    if at_least(1, "-n", n) is None:
+        raise UsageError("-n takes a whole number from 1 up, not None")
     with start_job(files, options) as job:
         request = Request(job.settings, by, value, one_group=all, needs_value=True)
-        numbers: list[Expr] = []
+        numbers: list[Expr] = []  # As the first file has it.
 
         def plan(reading: Reading) -> list[Grouping]:
             if len(reading.values) > 1:
                 raise UsageError("top ranks one --value")
-            numbers.append(number := request.number(reading, 0))
+            number = request.number(reading, 0)
+            if reading is request.first:
+                numbers[:] = [number]
             label = decoded(RECORD) if rows else None
             kept = Top(negated(number) if smallest else number, n, label)
             keys = reading.key_exprs
@@ -52,7 +55,7 @@ def top(
             return sentinels.with_extremes([grouping], [number])
 
         scans = request.scans(job.sources, plan)
-        job.note_files(request.notes)
+        job.note_files(request.notes, request.warnings)
         first = request.first
         name = first.file.columns.name(first.values[0]) or "value"
         headings = [*key_headings(first), _RANK, Heading(name, Role.MEASURE, ("value",))]

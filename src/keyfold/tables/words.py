@@ -35,6 +35,10 @@ def words(
     **options: Unpack[Options],
 ) -> Result:
     """Count words, most frequent first, as `keyfold words` does."""
+    for name in ("sep", "decimal", "date_format", "missing"):
+        if options.get(name):
+            option = name.replace("_", "-")
+            raise UsageError(f"words reads no cells, so it does not take --{option}")
     with start_job(files, options, also_reads=[stopwords] if stopwords else []) as job:
         settings = job.settings
         tokenizer = Tokenizer(lower, settings.ignore_case, letters, chinese)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
 from keyfold.errors import KeyfoldError
+from keyfold.expr.cells import quoted
 from keyfold.expr.framing import decode
 from keyfold.expr.numbers import NumberSpelling, is_missing
 from keyfold.tables.options import Settings
-from keyfold.tables.reading.date_spelling import Unsettled, date_patterns, settle_dates
+from keyfold.tables.reading.date_spelling import Doubt, date_patterns, settle_dates
 from keyfold.tables.reading.head import Head
 from keyfold.tables.reading.kinds import Kind, any_number, kind_of
 from keyfold.tables.reading.number_spelling import settle_numbers
@@ -27,6 +27,13 @@ _FEW_ROWS = 20  # Most questions are settled by then.
 class Contents(NamedTuple):
     kind: Kind  # Of most values. It is MISSING if there are none.
     is_uniform: bool  # All are of that kind, and numbers have one unit: 17 and 17B are codes.
+    unit: str = ""
+
+    @staticmethod
+    def joined(parts: set[Contents]) -> Contents:
+        """Describe a column that is spread over several files."""
+        held = {part for part in parts if part.kind is not Kind.MISSING} or parts
+        return min(held) if len(held) == 1 else Contents(min(held).kind, is_uniform=False)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Column:
     cutter: Cutter
     selector: Selector
     settings: Settings
+    name: str | None = None  # Given if the header recurs among the rows.
 
     def first_value(self) -> str | None:
         return next(self._present(), None)
@@ -48,30 +56,39 @@ class Column:
         kind = max(kinds, key=lambda k: (kinds[k], k is not Kind.WORD), default=Kind.MISSING)
         if kind is Kind.TIME:  # Only those of a 24-hour clock, with all digits, sort as text.
             return Contents(kind, all(re.fullmatch("[0-9]{2}:[0-9:.,]+", text) for text in values))
-        numbers = map(any_number, set(values)) if kind is Kind.NUMBER else ()
-        return Contents(kind, len(kinds) <= 1 and len({n.unit for n in numbers if n}) <= 1)
+        numbers = map(any_number, values) if kind is Kind.NUMBER else ()
+        units = {number.unit for number in numbers if number}
+        return Contents(kind, len(kinds) <= 1 and len(units) <= 1, min(units, default=""))
+
+    def has_leading_zeros(self) -> bool:
+        return any(re.match("0[0-9]", text) for text in islice(self._present(), FIRST_ROWS))
 
     def starts_with_date(self) -> bool:
         return any(date_patterns(self.first_value() or ""))
 
-    def number_spelling(self) -> NumberSpelling:
-        settings = self.settings
-        with self._naming_the_line():
-            return settle_numbers(
-                self._distinct(),
-                settings.decimal,
-                settings.missing,
-                is_continental=self.cutter.separator == ";",
-                has_marks=self._may_have_marks,
-                other_cells=self._other_cells(),
-            )
+    def number_spelling(self, *, is_wary: bool = False) -> tuple[NumberSpelling, Doubt | None]:
+        return settle_numbers(
+            self._distinct(),
+            self.settings.decimal,
+            self.settings.missing,
+            is_continental=is_wary or self.cutter.separator == ";",
+            has_marks=lambda: is_wary or self._may_have_marks(),
+            other_cells=self._other_cells(),
+            is_whole=self.body.is_whole,
+        )
 
-    def date_pattern(self) -> str:
-        order_matters = self.selector.part not in ("year", "hourofday")
-        with self._naming_the_line():
-            return self.settings.date_format or settle_dates(
-                self._distinct(), self.settings.missing, order_matters=order_matters
-            )
+    def wary_number_spelling(self) -> tuple[NumberSpelling, Doubt | None]:
+        """Take no point for granted, since another file has decimal commas."""
+        return self.number_spelling(is_wary=True)
+
+    def date_patterns(self) -> tuple[tuple[str, ...], Doubt | None]:
+        return settle_dates(self._distinct(), self.settings.missing)
+
+    def refusal(self, doubt: Doubt) -> KeyfoldError:
+        rows = self.cutter.cut(self.body.data)
+        start = next((row.start for row in rows if self.text(row) == doubt.cell), 0)
+        place = f"{self.body.source.name}, line {self.body.line_at(start)}"
+        return KeyfoldError(f"{place}: {quoted(doubt.cell)} {doubt.reason}")
 
     def _may_have_marks(self) -> bool:
         """Rule out decimal commas and thousands marks by a search, which beats cutting."""
@@ -89,10 +106,11 @@ class Column:
 
     def _present(self) -> Iterator[str]:
         missing = self.settings.missing
-        return (text for text in self._texts() if not is_missing(text, missing))
+        return (text for text in self._distinct() if not is_missing(text, missing))
 
     def _distinct(self) -> Iterator[str]:
-        seen = set()
+        """Every question goes by these, since `_texts` may or may not repeat a text."""
+        seen = {self.name}
         for text in self._texts():
             if text not in seen:
                 seen.add(text)
@@ -100,31 +118,38 @@ class Column:
 
     def _texts(self) -> Iterator[str]:
         rows, end = self.cutter.cut(self.body.data), 0
+        if self.settings.skip_bad:  # The first value settles much, so it must not be the odd one.
+            yield from _usual_first(
+                [*map(self.text, islice(self.cutter.cut(self.body.data), _FEW_ROWS))]
+            )
         for row in islice(rows, _FEW_ROWS):
             end = row.end
-            yield self._text(row)
+            yield self.text(row)
         rest, column = self.body.data[end:], self.selector.column
         if column is None or self.selector.span or b'"' in rest:
-            yield from map(self._text, rows)
+            yield from map(self.text, rows)
         else:
             yield from chain.from_iterable(_unquoted_cells(rest, self.cutter, column))
 
-    def _text(self, row: Row) -> str:
+    def text(self, row: Row) -> str:
         column, span = self.selector.column, self.selector.span
         if column is not None and column >= len(row.cells):
             return ""
         text = row.text if column is None else row.cells[column]
         return text[slice(*span)].strip(" \t") if span else text
 
-    @contextmanager
-    def _naming_the_line(self) -> Iterator[None]:
-        try:
-            yield
-        except Unsettled as doubt:
-            rows = self.cutter.cut(self.body.data)
-            start = next((row.start for row in rows if self._text(row) == doubt.cell), 0)
-            place = f"{self.body.source.name}, line {self.body.line_at(start)}"
-            raise KeyfoldError(f"{place}: {doubt}") from None
+
+def _usual_first(texts: list[str]) -> list[str]:
+    """Sort texts by how many are written in the same way."""
+    looks = {
+        text: (
+            re.sub("[-+0-9]", "", text),
+            *(date_patterns(text) if kind_of(text) is Kind.DATE else ()),
+        )
+        for text in texts
+    }
+    counts = Counter(looks[text] for text in texts)
+    return sorted(texts, key=lambda text: -counts[looks[text]])
 
 
 def _unquoted_cells(data: bytes, cutter: Cutter, column: int) -> Iterator[list[str]]:

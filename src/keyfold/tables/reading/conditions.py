@@ -20,7 +20,6 @@ from keyfold.expr.dates import (
 from keyfold.expr.nodes import BadRecord, Expr
 from keyfold.expr.numbers import is_missing, number_is, take_apart, text_presence
 from keyfold.tables.options import Settings
-from keyfold.tables.reading.column import Column
 from keyfold.tables.reading.date_spelling import COUNTED, date_patterns
 from keyfold.tables.reading.kinds import Kind, kind_of
 from keyfold.tables.reading.selectors import Selector
@@ -40,6 +39,10 @@ class Condition:
                 f"--where {written!r} is no condition; write one such as 'city=Oslo' or '2>=10'"
             )
         key, relation, text = found.groups()
+        if relation == "=" and re.match("[<>] *[-+.0-9]", text):
+            raise UsageError(
+                f"--where {written!r}: write {text[0]}= to compare, or == for the text {text!r}"
+            )
         relation = {"==": "=", "<>": "!="}.get(relation, relation)
         return cls(key.strip(), relation, text if "~" in relation else text.strip())
 
@@ -82,13 +85,13 @@ class Condition:
         is_text = wanted is Kind.WORD or is_missing(self.text, settings.missing)
         if self.is_pattern or (is_text and not self.is_order):
             return Kind.WORD
-        held, is_uniform = file.ask(Column.contents, selector)
+        held, is_uniform, _ = file.contents(selector)
         if held is Kind.MISSING:
             return wanted
-        if wanted is Kind.DATE and (
-            settings.date_format or file.ask(Column.starts_with_date, selector)
-        ):
+        if wanted is Kind.DATE and (settings.date_format or file.starts_with_date(selector)):
             return Kind.DATE  # Such dates may look like numbers, as 20230601 does.
+        if wanted is Kind.NUMBER and self.is_order and held is not Kind.DATE:
+            return Kind.NUMBER  # As text, 10 would be less than 9.
         if held is Kind.TIME and self.is_order and not is_uniform:
             raise UsageError(
                 f"--where can order the times of {self.key} only if they are like 09:30"
@@ -97,8 +100,12 @@ class Condition:
         return held if self.is_order or (is_uniform and held in (wanted, Kind.DATE)) else Kind.WORD
 
     def _on_number(self, file: TableFile, selector: Selector) -> Expr:
-        spelling = file.ask(Column.number_spelling, selector)
-        written = take_apart(self.text, grouped=False) or take_apart(self.text, spelling.point)
+        spelling = file.number_spelling(selector)
+        written = (
+            spelling.take_apart(self.text)  # The column's own way comes first.
+            or take_apart(self.text, grouped=False)
+            or take_apart(self.text, spelling.point)
+        )
         if not written or written.unit not in ("", spelling.unit):
             raise UsageError(f"--where cannot compare numbers {spelling!r} with {self.text!r}")
         return number_is(file.number(selector), self.relation, written.value)
@@ -111,7 +118,7 @@ class Condition:
         if part and part in CYCLES:
             bound = _place_in_cycle(self.text, part)
         else:
-            moment, finest = _read_date(self.text, file.ask(Column.date_pattern, selector))
+            moment, finest = _read_date(self.text, file.date_pattern(selector))
             part = min(part or finest, finest, key=FIELDS.index)
             bound = join_fields(moment, part)
         return number_is(file.date_part(selector, part), self.relation, bound)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 
-from keyfold.expr.cells import quoted
 from keyfold.expr.dates import DateSpelling, date
 from keyfold.expr.nodes import BadRecord
 from keyfold.expr.numbers import is_missing
@@ -16,7 +16,7 @@ SPREADSHEET = "excel"
 COUNTED = (*EPOCHS, SPREADSHEET)  # The formats in which a date is a number.
 
 _NEED_A_WORD = {
-    r"[0-9]{1,2}([-/.])\w+\1[0-9]{2}\b.*": "has no century; add --date-format, such as %d/%m/%y",
+    r"[0-9]{1,2}([-/.])\w+\1[0-9]{2}\b.*": "has no century; add --date-format like %d{0}%m{0}%y",
     r"[1-6][0-9]{4}([.,][0-9]+)?": "may be a spreadsheet's day number; add --date-format excel",
     r"1[0-8][0-9]{8}(\.[0-9]+)?": "may be seconds since 1970; add --date-format epoch",
     r"1[0-8][0-9]{11}": "may be milliseconds since 1970; add --date-format epoch-ms",
@@ -57,12 +57,12 @@ _PATTERNS = {
 }
 
 
-class Unsettled(Exception):
-    """The data allows two readings, or none. The message says which option settles it."""
+@dataclass(frozen=True)
+class Doubt:
+    """A cell allows two readings, or none. Doubts are all equal, so that files can share a plan."""
 
-    def __init__(self, cell: str, reason: str) -> None:
-        super().__init__(f"{quoted(cell)} {reason}")
-        self.cell = cell
+    cell: str = field(compare=False)
+    reason: str = field(compare=False)  # It says which option settles it.
 
 
 def date_patterns(text: str) -> Iterator[str]:
@@ -72,7 +72,10 @@ def date_patterns(text: str) -> Iterator[str]:
             yield from (pattern for pattern in patterns if _fits(text, pattern))
 
 
-def settle_dates(cells: Iterable[str], missing: frozenset[str], *, order_matters: bool) -> str:
+def settle_dates(
+    cells: Iterable[str], missing: frozenset[str]
+) -> tuple[tuple[str, ...], Doubt | None]:
+    """List the patterns that fit a column."""
     first = None
     patterns: list[str] = []
     for cell in cells:
@@ -80,17 +83,17 @@ def settle_dates(cells: Iterable[str], missing: frozenset[str], *, order_matters
             continue
         if not patterns:
             for look, advice in _NEED_A_WORD.items():
-                if re.fullmatch(look, cell):
-                    raise Unsettled(cell, advice)
+                if found := re.fullmatch(look, cell):
+                    return (), Doubt(cell, advice.format(*found.groups()))
             first, patterns = cell, list(date_patterns(cell))
         else:
             patterns = [pattern for pattern in patterns if _fits(cell, pattern)] or patterns
         if len(patterns) == 1:
             break
-    if first and len(patterns) > 1 and order_matters:
+    if first and len(patterns) > 1:
         choices = " or ".join(f"--date-format {pattern}" for pattern in patterns)
-        raise Unsettled(first, f"could have its day or its month first; add {choices}")
-    return patterns[0] if patterns else "%Y-%m-%d"
+        return (*patterns,), Doubt(first, f"could have its day or its month first; add {choices}")
+    return (*patterns,), None
 
 
 _spelling = cache(DateSpelling)

@@ -1,4 +1,8 @@
-"""Notice a last row that is no data: a spreadsheet's totals, or the end of a code fence."""
+"""Notice a row that is no data: a spreadsheet's totals, or the end of a code fence.
+
+One is passed over only if the whole table lies in the head. Of a pipe or an archive no more can be
+seen beforehand, and how a table is stored must not change the result.
+"""
 
 from __future__ import annotations
 
@@ -10,9 +14,11 @@ from typing import NamedTuple
 from keyfold.expr.framing import decode
 from keyfold.expr.numbers import take_apart
 from keyfold.tables.reading.head import Head
+from keyfold.tables.reading.kinds import any_number
 from keyfold.tables.reading.rows import Cutter, Row
 
 _FENCE = "```"
+_LAST_LINES = 5  # Totals may have notes under them.
 _TOTALS = re.compile(
     r"\b(?:(?:grand )?total[se]?(?: général)?|totaal|sum(?:me|a)?|(?:ins)?gesamt(?:summe|ergebnis)?"
     r"|итого|всего|合[计計]|[总總総][计計])\b:?"
@@ -20,33 +26,31 @@ _TOTALS = re.compile(
 
 
 class Footer(NamedTuple):
-    text: str
+    row: Row
+    label: int | None  # The column that says "Total". A fence has none.
     is_passed_over: bool
-    note: str
 
 
 def find_footer(body: Head, cutter: Cutter) -> Footer | None:
     if not cutter.rows:
         return None
-    tail = body.tail()
-    end = len(tail.rstrip(f"{cutter.filler}\r\n".encode()))
-    tail = tail[max(tail.rfind(b"\n", 0, end), tail.rfind(b"\r", 0, end)) + 1 :]
-    text = decode(tail)
-    if not (text.startswith(_FENCE) or _TOTALS.search(text.lower())):
+    tail = body.tail().rstrip(f"{cutter.filler}\r\n".encode())
+    ending = decode(b"\n".join(tail.rsplit(b"\n", _LAST_LINES)[-_LAST_LINES:]))
+    if not (ending.endswith(_FENCE) or _TOTALS.search(ending.lower())):
         return None
-    last = next(cutter.cut(tail), None)
-    if last and last.text == _FENCE:
-        return Footer(last.text, True, "the last line is passed over as the end of a code fence")
-    labels = [n for n, cell in enumerate(last.cells if last else []) if _is_label(cell)]
-    if not last or not labels:
-        return None
-
-    above = list(cutter.cut(body.data))[: -1 if body.is_whole else None]
-    if not above or last.cells[labels[0]] in _column(above, labels[0]):
-        return None  # It is a key like any other.
-    if _adds_up(last, above, is_all=body.is_whole):
-        return Footer(last.text, True, "the last row is passed over as totals")
-    return Footer(last.text, False, "the last row is counted, since it is not the others' total")
+    rows = list(cutter.cut(body.data))
+    lines = [] if body.is_whole else body.tail().splitlines()[1:]
+    rows += (row for line in lines[-2 * _LAST_LINES :] for row in cutter.cut(line))
+    if body.is_whole and rows and rows[-1].text == _FENCE:
+        return Footer(rows[-1], None, is_passed_over=True)
+    for place in reversed(range(1, len(rows))[-_LAST_LINES:]):
+        row, above, below = rows[place], rows[:place], rows[place + 1 :]
+        label = next((n for n, cell in enumerate(row.cells) if _is_label(cell)), None)
+        # A label that recurs is a key like any other.
+        if label is not None and row.cells[label] not in _column([*above, *below], label):
+            is_last = not any(any_number(cell) for each in below for cell in each.cells)
+            return Footer(row, label, body.is_whole and is_last and _adds_up(row, above))
+    return None
 
 
 def _is_label(cell: str) -> bool:
@@ -57,17 +61,18 @@ def _column(rows: Sequence[Row], column: int) -> list[str]:
     return [row.cells[column] for row in rows if column < len(row.cells)]
 
 
-def _adds_up(last: Row, above: Sequence[Row], *, is_all: bool) -> bool:
-    """Say whether some cell is its column's sum; or, of a long column, more than that so far."""
-    for column, cell in enumerate(last.cells):
-        for point in ".,":
-            if total := take_apart(cell, point):
-                written = (take_apart(text, point) for text in _column(above, column))
-                values = [number.value for number in written if number]
-                summed = sum(values, Decimal())
-                rounding = Decimal(5).scaleb(-1 - len(total.fraction or ""))
-                if values and abs(summed - total.value) <= rounding:
-                    return True
-                if not is_all and abs(total.value) > abs(summed) > 0:
-                    return True
-    return False
+def _adds_up(totals: Row, above: Sequence[Row]) -> bool:
+    """Every number must be its column's sum. Zeros prove nothing, and nor does a single row."""
+    numbers = {n: number for n, cell in enumerate(totals.cells) if (number := any_number(cell))}
+    is_telling = len(above) > 1 and any(number.value for number in numbers.values())
+    return is_telling and all(
+        any(_is_sum(totals.cells[n], _column(above, n), point) for point in ".,") for n in numbers
+    )
+
+
+def _is_sum(cell: str, column: Sequence[str], point: str) -> bool:
+    if not (total := take_apart(cell, point)):
+        return False
+    written = (take_apart(text, point) for text in column)
+    summed = sum((number.value for number in written if number), Decimal())
+    return abs(summed - total.value) <= Decimal(5).scaleb(-1 - len(total.fraction or ""))

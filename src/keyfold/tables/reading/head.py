@@ -65,8 +65,9 @@ class Head:
     lines_before: int
 
     @classmethod
-    def read(cls, source: Source, encoding: str | None, skip: int, size: int = HEAD_SIZE) -> Head:
+    def read(cls, source: Source, encoding: str | None, skip: int, size: int | None = None) -> Head:
         """Read some text, after any byte-order mark and `skip` lines."""
+        size = size or HEAD_SIZE
         if (compression := detect_compression(source)) or encoding:
             source = replace(source, compression=compression, encoding=encoding)
         if source.size and source.splittable:

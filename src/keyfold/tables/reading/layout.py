@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from keyfold.expr.cells import replace_undecoded
 from keyfold.tables.reading.kinds import VALUES, Kind, kind_of, valued_kind
-from keyfold.tables.reading.rows import Row, usual_width
+from keyfold.tables.reading.rows import FIRST_ROWS, Row, usual_width
 
 _UNIT = (
     r"(?i)[(\[].*[)\]]|.*[°%/$€£²³℃].*|deg.*|[mck]?[mgsl]|[cfkhvw]|[hk]?pa|kwh?|mb|mph|kts?|ppm|in"
@@ -26,12 +27,38 @@ class Layout:
     names: list[str] | None
     units: Row | None
     data: Sequence[Row]
-    has_values: bool  # Some column holds numbers or dates.
+    valued: Mapping[int, Kind]  # The columns that hold numbers or dates.
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.valued)
+
+    @property
+    def numbers(self) -> list[int]:
+        return [column for column, kind in self.valued.items() if kind is Kind.NUMBER]
+
+    @property
+    def starts_with_years(self) -> bool:
+        """Say whether the first row is one such as `city,2022,2023`, and was taken for data."""
+        cells = self.data[0].cells[1:] if self.data and not self.header else []
+        years = [int(cell) for cell in cells if re.fullmatch("(19|20)[0-9]{2}", cell)]
+        return len(years) == len(cells) > 1 and years == sorted(set(years))
 
     @property
     def data_start(self) -> int:
         passed = [row for row in (*self.titles, self.header, self.units) if row]
         return passed[-1].end if passed else 0
+
+    @property
+    def lookalikes(self) -> list[Row]:
+        """The rows that are passed over although they could be the table's."""
+        rows = (row for row in (*self.titles, self.units) if row and row.text.strip(RULE))
+        return [
+            row
+            for row in rows
+            # With no header under it, a title is less evidently one.
+            if len(row.cells) == self.width or not (self.header or (self.data and row.is_comment))
+        ]
 
     @property
     def filled_width(self) -> int:
@@ -59,19 +86,25 @@ class LayoutFinder:
         """`has_header` is the user's word, and `is_named` knows a header by its names."""
         rows = self._rows
         start = self._count_titles() if has_titles else 0
-        top = self._top(start) if has_titles else range(min(1, len(rows)))
+        # Of thousands of comments, only the last ones can head the table.
+        top = self._top(start)[-2 * FIRST_ROWS :] if has_titles else range(min(1, len(rows)))
         place = None
         if has_header is not False:
-            guesses = (self._named_header(top, is_named), self._evident_header(top))
+            # A small table of details may stand above the one that the options name.
+            later = range(top.stop, min(len(rows), top.stop + 10)) if has_titles else ()
+            guesses = (
+                self._named_header(top, is_named),
+                self._named_header(filter(self._starts_block, later), is_named),
+                self._evident_header(top),
+            )
             fallback = start if has_header and start < len(rows) else None
             place = next((guess for guess in guesses if guess is not None), fallback)
-        has_values = bool(self._valued)
         if place is None:
-            return Layout(self._width, rows[:start], None, None, None, rows[start:], has_values)
+            return Layout(self._width, rows[:start], None, None, None, rows[start:], self._valued)
         names, below = self._names(place), rows[place + 1 :]
         units = below[0] if below and self._is_units(below[0]) else None
         data = below[1:] if units else below
-        return Layout(len(names), rows[:place], rows[place], names, units, data, has_values)
+        return Layout(len(names), rows[:place], rows[place], names, units, data, self._valued)
 
     # What the columns hold
 
@@ -96,7 +129,12 @@ class LayoutFinder:
 
     def _is_data(self, row: Row) -> bool:
         has_values = any(own in VALUES for own, _ in self._over_values(row))
-        return has_values and not self._has_labels(row) and not row.is_comment
+        is_remark = row.is_comment and len(row.cells) != self._width  # `#` is a fine key.
+        return has_values and not is_remark and not self._has_labels(row)
+
+    @cached_property
+    def _first_data(self) -> int:
+        return next((n for n, row in enumerate(self._rows) if self._is_data(row)), len(self._rows))
 
     # Titles
 
@@ -106,10 +144,10 @@ class LayoutFinder:
 
     def _is_title(self, place: int) -> bool:
         row, count = self._rows[place], len(self._rows[place].cells)
-        if row.is_comment:
-            return True
-        if not count or self._is_data(row):
+        if self._is_data(row):
             return False
+        if row.is_comment or not count:
+            return row.is_comment
         is_lone = self._width > 1 and not any(row.cells[1:])  # Spreadsheets pad with separators.
         if is_lone and (self._precedes_gap(place) or self._has_labels(row)):
             return True
@@ -149,11 +187,17 @@ class LayoutFinder:
         return range(len(self._rows))
 
     def _is_detail(self, row: Row) -> bool:
-        """Say whether a row may be one such as `Exported:,2024-01-05` or `Station,17,,,`."""
-        is_sparse = self._width > 2 and not any(row.cells[2:])
-        return is_sparse or row.cells[0].endswith(":")
+        """Say whether a row is one such as `Exported:,2024-01-05`, in a body that has none."""
+        return any(own and not usual for own, usual in zip(_traits(row), self._traits, strict=True))
 
-    def _named_header(self, top: range, is_named: Callable[[list[str]], bool]) -> int | None:
+    @cached_property
+    def _traits(self) -> list[bool]:
+        rows = [_traits(row) for row in self._body if len(row.cells) >= self._width]
+        return [any(row[n] for row in rows) for n in (0, 1)]
+
+    def _named_header(
+        self, top: Iterable[int], is_named: Callable[[list[str]], bool]
+    ) -> int | None:
         """Take the row that has the names. A title may mention them too, but fits less well."""
         named = [place for place in top if self._fits(place) and is_named(self._names(place))]
         return min(named, key=self._misfit, default=None)
@@ -178,7 +222,7 @@ class LayoutFinder:
 
     def _could_be_header(self, place: int) -> bool:
         row, names = self._rows[place], self._names(place)
-        if any(map(self._is_data, self._rows[:place])) and not self._is_all_words(row):
+        if self._first_data < place and not self._is_all_words(row):
             return False  # It is a bad row.
         if any(re.fullmatch(_FAILED_NUMBER, names[n]) for n in self._valued if n < len(names)):
             return False
@@ -242,3 +286,8 @@ class LayoutFinder:
             return False
         is_sparse = len(words) < self._width > 2 and words.keys() <= self._valued.keys()
         return is_sparse or all(re.fullmatch(_UNIT, word) for word in words.values())
+
+
+def _traits(row: Row) -> tuple[bool, bool]:
+    """Say whether a row is padded, as `Station,17,,,` is, and whether it starts with a label."""
+    return len(row.cells) > 2 and not any(row.cells[2:]), row.cells[0].endswith(":")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 
-from keyfold.expr.numbers import NumberSpelling, Written, take_apart
-from keyfold.tables.reading.date_spelling import Unsettled
+from keyfold.expr.numbers import NumberSpelling, Written, take_apart, two_readings
+from keyfold.tables.reading.date_spelling import Doubt
 
 Readings = dict[str, Written]  # By the decimal mark that each assumes.
 
@@ -22,11 +22,12 @@ def settle_numbers(
     is_continental: bool,
     has_marks: Callable[[], bool],
     other_cells: Iterable[str],
-) -> NumberSpelling:
+    is_whole: bool,
+) -> tuple[NumberSpelling, Doubt | None]:
     """The first number gives the unit, and the first that reads only one way gives the mark.
 
-    `point` is the user's word on the mark. A continental file has semicolons between its cells, as
-    spreadsheets write where the comma is the decimal mark. `other_cells` count only in a doubt.
+    `point` is the user's word on the mark. A continental file has a reason to suspect decimal
+    commas, such as semicolons between its cells. `other_cells` count only in a doubt.
     """
     sentinels = _spelling(point or ".", True, "", missing).missing_values
 
@@ -36,40 +37,37 @@ def settle_numbers(
             if readings and not (sentinels and sentinels & {r.value for r in readings.values()}):
                 yield text, readings
 
-    if not (first := next(numbers(cells), None)):
-        return _spelling(point or ".", bool(point), "", missing)
-    unit = next(iter(first[1].values())).unit
+    first = next(numbers(cells), None)
+    unit = next(iter(first[1].values())).unit if first else ""
     if point:
-        return _spelling(point, True, unit, missing)
-    if len(first[1]) > 1 and not has_marks():
-        return _spelling(".", False, unit, missing)
-
+        return _spelling(point, True, unit, missing), None
+    unsettled = _spelling(".", False, unit, missing, is_continental)
     doubtful = None
-    for text, readings in chain([first], numbers(c for c in cells if "." in c or "," in c)):
-        if len(readings) == 1:
-            return _spelling(next(iter(readings)), True, unit, missing)
-        if readings["."].value != readings[","].value:
-            doubtful = doubtful or text
-    point = doubtful and _by_other_columns(doubtful, other_cells, is_continental)
-    return _spelling(point or ".", bool(point), unit, missing)
+    if first and (len(first[1]) == 1 or has_marks()):
+        for text, readings in chain([first], numbers(c for c in cells if "." in c or "," in c)):
+            if len(readings) == 1:
+                return _spelling(next(iter(readings)), True, unit, missing), None
+            if readings["."].value != readings[","].value:
+                doubtful = doubtful or text
+    if not doubtful and (is_whole or not is_continental):  # Else one may come after the head.
+        return unsettled, None
+    # With no reason for doubt, 1.250 is 1.25.
+    points, suggests_comma = _points_in(other_cells), is_continental or "," in (doubtful or "")
+    if points == {"."} or (points == {","} and suggests_comma):
+        return _spelling(points.pop(), True, unit, missing), None
+    if doubtful and (points or suggests_comma):
+        return unsettled, Doubt(doubtful, two_readings(doubtful))
+    return unsettled, None
 
 
 def _readings(text: str) -> Readings:
     return {point: written for point in ".," if (written := take_apart(text, point))}
 
 
-def _by_other_columns(doubtful: str, cells: Iterable[str], is_continental: bool) -> str | None:
-    """Find the mark of a column of the likes of 1,250. With no reason for doubt, 1.250 is 1.25."""
-    points = {
+def _points_in(cells: Iterable[str]) -> set[str]:
+    return {
         point
         for readings in map(_readings, cells)
         for point, written in readings.items()
         if len(readings) == 1 and written.fraction
     }
-    suggests_comma = is_continental or "," in doubtful
-    if points == {"."} or (points == {","} and suggests_comma):
-        return points.pop()
-    if not points and not suggests_comma:
-        return None
-    values = " or ".join(f"{written.value:f}" for written in _readings(doubtful).values())
-    raise Unsettled(doubtful, f"could be {values}; add --decimal . or --decimal ,")

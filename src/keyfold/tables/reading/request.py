@@ -16,13 +16,13 @@ from keyfold.plan.fold import Scan
 from keyfold.tables.options import Settings, Several, texts
 from keyfold.tables.reading.column import Column
 from keyfold.tables.reading.conditions import Condition
+from keyfold.tables.reading.evidence import Evidence
 from keyfold.tables.reading.head import HEAD_SIZE, Head
-from keyfold.tables.reading.selectors import WHOLE_LINE, Selector, reads_cells
+from keyfold.tables.reading.selectors import WHOLE_LINE, Selector, reads_cells, spans_in
 from keyfold.tables.reading.table_file import TableFile
 
-_MODELS = (
-    4  # A folder's files come in a few looks, such as with and without a gap in the first row.
-)
+_MODELS = 4  # A folder's files come in a few looks, such as with and without a missing value.
+_MOST_ROUNDS = 8  # Each settles something more: headers, kinds of values, their spellings.
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,18 @@ class Request:
         self._conditions = [Condition.parse(written) for written in settings.where]
         self._one_group = one_group
         self._needs_value = needs_value
-        self._first: Reading | None = None
-        self._models: deque[tuple[TableFile, Fold]] = deque(maxlen=_MODELS)
-        self._units: dict[int, tuple[str, str]] = {}  # By value: its unit, and who said so.
-        self.notes: dict[str, list[str]] = {}  # What was assumed, and of which files.
+        self._start_round(Evidence())
         if one_group and self._by:
             raise UsageError("--all makes one group, so it does not go with --by")
+
+    def _start_round(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._first: Reading | None = None
+        self._models: deque[tuple[TableFile, Fold | None]] = deque(maxlen=_MODELS)
+        self._units: dict[int, tuple[str, str]] = {}  # By value: its unit, and who said so.
+        self._names: dict[str, tuple[str, str]] = {}  # By argument: its column's name, and whose.
+        self.notes: dict[str, list[str]] = {}  # What was assumed, and of which files.
+        self.warnings: dict[str, list[str]] = {}  # What may well make the result wrong.
 
     @property
     def first(self) -> Reading:
@@ -65,31 +71,45 @@ class Request:
 
     def scans(self, sources: Sequence[Source], plan: Planner) -> list[Scan]:
         """Plan a scan of each file that has rows; or, if none has, of one that has not."""
+        for _ in range(_MOST_ROUNDS):
+            scans = self._plan_each(sources, plan)
+            if self._evidence.is_settled:
+                if self._evidence.refusal:
+                    raise self._evidence.refusal
+                return scans
+            self._start_round(Evidence(self._evidence))
+        raise KeyfoldError("the files keep changing while they are read")
+
+    def _plan_each(self, sources: Sequence[Source], plan: Planner) -> list[Scan]:
         scans, empty = [], None
-        pending = list(sources)
-        for place, source in enumerate(pending):
+        for source in sources:
             head = self._head(source)
-            if scan := self._scan_like_a_model(head):
-                scans.append(scan)
-                continue
-            file = self._open(source, head)
-            if file.may_be_bare_header and not self._first and place < len(sources) - 1:
-                pending.append(source)  # A later file's header will tell.
-                continue
-            self._note(file.note, source)
-            if file.is_empty:
-                empty = empty or file
+            for file, fold in self._models:  # noqa: B007  (The one that matches is used below.)
+                if body := file.body_if_alike(head):
+                    break
             else:
-                fold = self._fold(file, plan)
-                self._models.appendleft((file, fold))
-                scans.append(_scan(file.body, fold))
-        return [_scan(empty.body, self._fold(empty, plan))] if empty and not scans else scans
+                file, fold = self._open(source, head), None
+                body = file.body
+                if file.is_empty:
+                    empty = empty or file
+                else:
+                    fold = self._fold_or_refuse(file, plan)
+                    self._models.appendleft((file, fold))
+            if file.note:
+                self.notes.setdefault(file.note, []).append(source.name)
+            for warning in file.warnings:
+                self.warnings.setdefault(warning, []).append(source.name)
+            if fold:
+                scans.append(_scan(body, fold))
+        if empty and not self._models and (fold := self._fold_or_refuse(empty, plan)):
+            scans.append(_scan(empty.body, fold))
+        return scans
 
     def number(self, reading: Reading, index: int) -> Expr:
         """Read a value column as numbers, which must have the same unit in every file."""
         file, selector = reading.file, reading.values[index]
         expr = file.number(selector)
-        unit = file.ask(Column.number_spelling, selector).unit
+        unit = file.number_spelling(selector).unit
         if file.ask(Column.has_values, selector):
             usual, other_file = self._units.setdefault(index, (unit, file.name))
             if unit != usual:
@@ -99,29 +119,40 @@ class Request:
                 )
         return expr
 
-    def _scan_like_a_model(self, head: Head) -> Scan | None:
-        for model, fold in self._models:
-            if body := model.body_if_alike(head):
-                self._note(model.note, head.source)
-                return _scan(body, fold)
-        return None
-
-    def _head(self, source: Source, size: int = HEAD_SIZE) -> Head:
+    def _head(self, source: Source, size: int | None = None) -> Head:
         return Head.read(source, self._settings.encoding, self._settings.skip or 0, size)
 
     def _open(self, source: Source, head: Head) -> TableFile:
         arguments = [*self._by, *self._value, *(condition.key for condition in self._conditions)]
-        needs_cells = self._needs_defaults or any(map(reads_cells, arguments))
-        names = self._first.file.layout.names if self._first else None
-        file = TableFile(head, self._settings, arguments, names, needs_cells=needs_cells)
+        needs_cells = (
+            self._needs_defaults
+            or any(map(reads_cells, arguments))
+            or not (self._needs_key or spans_in(arguments))  # Even unread, rows are not lines.
+        )
+        file = TableFile(head, self._settings, arguments, self._evidence, needs_cells=needs_cells)
         if file.layout.data or head.is_whole:
             return file
         longer = self._head(source, HEAD_SIZE + LONGEST_ROW)  # Its first row is a long one.
-        return TableFile(longer, self._settings, arguments, names, needs_cells=needs_cells)
+        return TableFile(longer, self._settings, arguments, self._evidence, needs_cells=needs_cells)
 
-    def _note(self, note: str, source: Source) -> None:
-        if note:
-            self.notes.setdefault(note, []).append(source.name)
+    def _fold_or_refuse(self, file: TableFile, plan: Planner) -> Fold | None:
+        try:
+            return self._fold(file, plan)
+        except KeyfoldError as error:
+            self._evidence.refuse(error)
+            return None
+
+    def _compare_names(self, file: TableFile, selectors: Sequence[Selector]) -> None:
+        """A column that is chosen by its number may be another field in another file."""
+        for selector in selectors:
+            if name := file.columns.name(selector):
+                usual, other = self._names.setdefault(selector.written, (name, file.name))
+                if name.casefold().split() != usual.casefold().split():
+                    warning = (
+                        f"column {selector.written} is {name!r}, but in {other} it is {usual!r};"
+                        " if they are different fields, choose columns by name"
+                    )
+                    self.warnings.setdefault(warning, []).append(file.name)
 
     def _fold(self, file: TableFile, plan: Planner) -> Fold:
         keys, values = file.select(self._by), file.select(self._value)
@@ -135,6 +166,7 @@ class Request:
             raise KeyfoldError(f"{file.name} does not have the columns of {first.file.name}")
         tested = [file.columns.select_one(condition.key) for condition in self._conditions]
         file.will_read([*keys, *values, *tested])
+        self._compare_names(file, [*keys, *values, *tested])
         filters = [each for c in self._conditions for each in c.filters(file, self._settings)]
         return file.fold(filters, plan(reading))
 
@@ -163,12 +195,13 @@ class Request:
 
     def _in_first_order(self, file: TableFile) -> list[Selector]:
         """List a file's one or two columns, in the order in which the first file has them."""
-        columns = [Selector(str(n + 1), n) for n in range(file.layout.filled_width)]
+        places = range(file.layout.filled_width)
         own, first = (
             [name.casefold() for name in each.layout.names or ()][:2]
             for each in (file, self._first.file if self._first else file)
         )
-        return columns[::-1] if own != first == own[::-1] else columns
+        ordered = places[::-1] if own != first == own[::-1] else places
+        return [Selector(str(number), place) for number, place in enumerate(ordered, 1)]
 
 
 def _scan(body: Head, fold: Fold) -> Scan:

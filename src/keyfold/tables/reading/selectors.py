@@ -41,8 +41,10 @@ def spans_in(arguments: Sequence[str]) -> tuple[tuple[int, int], ...]:
 class Columns:
     """The columns of one file."""
 
-    def __init__(self, header: Sequence[str] | None, width: int | None, file: str) -> None:
-        """A file with no width has no rows, and so any column will do."""
+    def __init__(
+        self, header: Sequence[str] | None, width: int | None, file: str, how: str = ""
+    ) -> None:
+        """A file with no width has no rows, and so any column will do. `how` it was cut."""
         self._header = header or ()
         self._places: dict[tuple[str, bool], list[int]] = {}
         for place, name in enumerate(self._header):
@@ -51,6 +53,7 @@ class Columns:
         self._width = width or 0
         self._takes_any = width is None
         self._file = file
+        self._how = how
 
     def select(self, written: str) -> list[Selector]:
         """Read an argument, which may be a list."""
@@ -113,7 +116,7 @@ class Columns:
         close = get_close_matches(written.casefold(), names, 1)
         guess = f" (did you mean {names[close[0]]!r}?)" if close else ""
         unnamed = "" if self._header or written.isdecimal() else " (it has no header)"
-        return f"{guess}{unnamed}; its columns are {self.listing()}"
+        return f"{guess}{unnamed}; its columns are {self.listing()}{self._how}"
 
 
 def _as_compared(name: str, ignore_case: bool) -> tuple[str, bool]:

@@ -15,6 +15,8 @@ from keyfold.tables.reading.rows import Cutter, Row, usual_width
 
 MARKS = ("\t", ";", "|", ",")  # In order of precedence. Blanks come after them all.
 ONE_COLUMN = Rows("\t")  # With no tab in sight, it leaves each line one cell.
+# Marks that separate nothing: those in quotes between blanks, and that of `10:00:00,123 INFO`.
+_IN_LOGS = rb' "[^"\n]*"(?![^ \r\n])|:[0-9]{2}:[0-9]{2},[0-9]{3} '
 _FEW_ROWS = 5
 _ENOUGH = 1 << 16  # Bytes. Wide rows tell in fewer lines.
 
@@ -54,7 +56,8 @@ class _Trial:
 
 def find_separator(data: bytes) -> Rows:
     data = _opening(data)
-    trials = (_Trial.of(data, mark) for mark in MARKS if mark.encode() in data)
+    bare = re.sub(_IN_LOGS, b"", data) if b' "' in data or b":" in data else data
+    trials = (_Trial.of(data, mark) for mark in MARKS if mark.encode() in bare)
     tables = [trial for trial in trials if trial.is_table]
     best = tables[0] if tables else None
     for rival in tables[1:]:

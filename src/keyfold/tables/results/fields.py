@@ -15,6 +15,7 @@ _DATE_LAYOUTS["hour"] = _DATE_LAYOUTS["day"] + " {:02d}"
 
 class FieldKind(Enum):
     TEXT = auto()
+    INTEGER = auto()  # Of 64 bits.
     EXACT = auto()
     ROUNDED = auto()  # A double, to the decimals that the user asked for.
     UNROUNDED = auto()  # A double, with more digits than a reader wants.
@@ -44,7 +45,7 @@ def date_field(joined: Quantity, part: str) -> Field:
         places = [f"{joined.sql} // {100**n}" for n in reversed(range(layout.count("{")))]
         text = f"format('{layout}', {', '.join([places[0], *(p + ' % 100' for p in places[1:])])})"
     else:
-        return exact_field(joined, None)
+        text = f"{joined.sql}::VARCHAR"
     return Field(FieldKind.TEXT, text, text, (joined.sql,))
 
 
@@ -52,10 +53,10 @@ def exact_field(number: Quantity, decimals: int | None) -> Field:
     """Numbers print with all their digits, and with no zeros at the end of a fraction."""
     if number.type == "BIGNUM" or number.scale >= MOST_DIGITS:
         return _wide_field(number, decimals)
-    value = text = number.sql
-    if number.scale or number.type == "HUGEINT":
-        digits = 18 if max(number.bound, 10**number.scale) < 10**17 else MOST_DIGITS
-        value = f"{number.sql}::DECIMAL({digits}, 0)"
+    if not number.scale and number.type == "BIGINT":
+        return Field(FieldKind.INTEGER, number.sql, number.sql, (number.sql,))
+    digits = 18 if max(number.bound, 10**number.scale) < 10**17 else MOST_DIGITS
+    value, text = f"{number.sql}::DECIMAL({digits}, 0)", number.sql
     if number.scale:
         unit = f"'1e-{number.scale}'::DECIMAL({digits}, {number.scale})"
         value = f"({value} * {unit})"
@@ -83,15 +84,18 @@ def fifteen_digits(double: str) -> str:
 def _wide_field(number: Quantity, decimals: int | None) -> Field:
     """No type of DuckDB holds the whole column, so each number is written from its digits."""
     written = f"{number.sql}::VARCHAR"
-    digits = f"(repeat('0', {number.scale + 1}) || ltrim({written}, '-'))"
-    whole = f"ltrim(left({digits}, length({digits}) - {number.scale}), '0')"
-    fraction = f"rtrim(right({digits}, {number.scale}), '0')"
+    size, scale = f"ltrim({written}, '-')", number.scale
+    if decimals is not None and decimals < scale:  # Add a half, and drop the digits after it.
+        half = f"'5{'0' * (scale - decimals - 1)}'::BIGNUM"
+        size = f"left(({size}::BIGNUM + {half})::VARCHAR, {decimals - scale})"
+        scale = decimals
+    digits = f"(repeat('0', {scale + 1}) || {size})"
+    whole = f"ltrim(left({digits}, length({digits}) - {scale}), '0')"
+    fraction = f"rtrim(right({digits}, {scale}), '0')"
     exact = (
-        f"if({written} LIKE '-%', '-', '') || if({whole} = '', '0', {whole})"
-        f" || rtrim('.' || {fraction}, '.')"
+        f"if({written} LIKE '-%' AND trim({size}, '0') <> '', '-', '')"
+        f" || if({whole} = '', '0', {whole}) || rtrim('.' || {fraction}, '.')"
     )
-    near = approximate_field(fifteen_digits(number.double()), decimals)
-    most_decimals = MOST_DIGITS if decimals is None else decimals
-    fits = f"length({whole}) <= {MOST_DIGITS} AND length({fraction}) <= {most_decimals}"
-    text = f"if({fits}, {exact}, {near.text}::VARCHAR)"
+    fits = f"length({whole}) <= {MOST_DIGITS} AND length({fraction}) <= {MOST_DIGITS}"
+    text = f"if({fits}, {exact}, {fifteen_digits(number.double())}::VARCHAR)"
     return Field(FieldKind.EXACT, f"{text}::DOUBLE", text, (number.sql,))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, overload
 
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import send, writing
+from keyfold.tables.options import known_format
 from keyfold.tables.results.fields import FieldKind
 from keyfold.tables.results.formats import write_file
 from keyfold.tables.results.query import Query
@@ -87,6 +88,7 @@ class Result:
 
     def write_to(self, stream: BinaryIO, format: str = "tsv") -> None:
         """Nothing reaches the stream unless the whole result could be made."""
+        known_format(format)
         draft = os.path.join(self._query.database.folder, "result")
         write_file(self._query, draft, format, draft)
         with writing("the output"):
@@ -94,9 +96,9 @@ class Result:
 
     @cached_property
     def _rows(self) -> list[Row]:
-        # Exact numbers come as text, unless DuckDB holds them as plain integers.
+        # Only as text do exact numbers keep all their digits.
         fields = self._query.fields
-        as_text = [f.kind is FieldKind.EXACT and f.text != f.order[0] for f in fields]
+        as_text = [field.kind is FieldKind.EXACT for field in fields]
         pairs = zip(fields, as_text, strict=True)
         select = (f"{field.text}::VARCHAR" if is_text else field.value for field, is_text in pairs)
         rows = self._query.database.query(self._query.sql(select))
