@@ -67,6 +67,7 @@ def same(run):
     def same(source, text, **options):
         compiled = run(source, text, **options)
         assert compiled.outcome == run(source, text, compiling=False, **options).outcome, source
+        assert "could not be" not in compiled.explanation, source
         return compiled
 
     return same

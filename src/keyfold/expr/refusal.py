@@ -26,3 +26,14 @@ def placed(filename: str, node: ast.stmt | ast.expr) -> Iterator[None]:
             where = f"{os.path.basename(filename)}, line {node.lineno}"
             refusal.args, refusal.is_placed = (f"{where}, `{code}`: {refusal}",), True
         raise
+
+
+@contextmanager
+def refusing_in_doubt() -> Iterator[None]:
+    """Surround the reading of users' code. If the reader itself fails, Python can still run it."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:
+        raise Refusal(f"its functions could not be read ({error!r:.80})") from error

@@ -30,7 +30,7 @@ from keyfold.expr.python import lookups, sequences
 from keyfold.expr.python.operators import holds
 from keyfold.expr.python.reader import Reader
 from keyfold.expr.python.values import Value
-from keyfold.expr.refusal import Refusal
+from keyfold.expr.refusal import Refusal, refusing_in_doubt
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.endings import Ending, Keying
 from keyfold.plan.compiled.reducers import Reducers
@@ -70,6 +70,7 @@ class CompiledStage:
         return f"cuts {self.fold.framing}, and keeps {self.tally}{by_key}"
 
 
+@refusing_in_doubt()
 def compile_stage(steps: Sequence[Step], ending: Ending) -> CompiledStage:
     """Read the steps that a file's lines go through, or raise a `Refusal`."""
     reader = Reader()
@@ -104,6 +105,7 @@ def compile_stage(steps: Sequence[Step], ending: Ending) -> CompiledStage:
     return CompiledStage(fold, capture(tuple(steps)), ending.keying, key, value, tally, is_whole)
 
 
+@refusing_in_doubt()
 def read_steps(reader: Reader, steps: Sequence[Step], entry_of: Callable[[Value], Value]) -> Flow:
     """Read what `apply_steps` does with one line."""
 

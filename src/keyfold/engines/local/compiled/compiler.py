@@ -82,7 +82,7 @@ class Compiler:
     def sieve(self, node: Pipeline) -> Sieve | None:
         if node not in self._sieves:
             self._sieves[node] = None
-            with suppress(Refusal, RecursionError):
+            with suppress(Refusal):
                 if isinstance(source := node.parent, TextFile):
                     self._require_worthwhile(source)
                     from keyfold.engines.local.compiled.sieve import sieve_for
@@ -181,8 +181,6 @@ class Compiler:
             yield
         except Refusal as reason:
             self._verdicts[judged] = f"Python: {reason}"
-        except RecursionError:
-            self._verdicts[judged] = "Python: its functions are nested too deeply"
 
     def _announce(self, node: Node, goal: Goal | None) -> None:
         if self._host.report:
