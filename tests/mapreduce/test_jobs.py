@@ -5,6 +5,8 @@ import gzip
 import io
 import os
 import tarfile
+import time
+import traceback
 from collections import Counter
 from pathlib import Path
 from typing import ClassVar
@@ -188,6 +190,74 @@ def test_an_output_folder_is_replaced_only_on_request_and_success(run_job, folde
     assert os.listdir() == ["out"]
 
 
+@pytest.mark.parametrize("option", ["--files", "--py-files", "--dirs"])
+def test_a_folder_that_holds_an_upload_is_not_replaced(run_job, folder, option):
+    (folder / "out").mkdir()
+    (folder / "out" / "only_copy.py").write_text("")
+    with pytest.raises(KeyfoldError, match="cannot be replaced"):
+        run_job(Words, "a", "-o", "out", "--overwrite", option, "out/only_copy.py")
+    assert os.listdir("out") == ["only_copy.py"]
+
+
+URL = "s3://name:hunter#22@bucket/x"
+
+
+@pytest.mark.parametrize(
+    ("members", "args"),
+    [
+        ({}, [f"--outdir={URL}"]),
+        ({}, ["--reducers", URL]),
+        ({}, ["--files", URL]),
+        ({}, ["-D", "mapreduce.jdbc.password=hunter22"]),
+        ({"FILES": [URL]}, []),
+        ({"steps": lambda _: [MRStep(mapper_cmd=["false", URL])]}, []),
+    ],
+)
+def test_credentials_are_not_shown(run_job, members, args):
+    with pytest.raises((KeyfoldError, ValueError)) as caught:
+        run_job(variant(Words, __module__=__name__, **members), "a", *args)
+    assert "hunter" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_printed_lines_stay_whole_and_in_order(run_job):
+    class Both(MRJob):
+        OUTPUT_PROTOCOL = RawValueProtocol
+
+        def mapper(self, _, line):
+            print(line, line)
+            yield None, line
+
+    lines = range(3000)
+    output = run_job(Both, "".join(f"{n}\n" for n in lines))
+    assert output.splitlines() == [line for n in lines for line in (f"{n} {n}", f"{n}")]
+
+
+def test_a_tasks_time_zone(run_job):
+    def mapper(self, _, line):
+        yield line, time.localtime(0).tm_hour
+
+    before = time.tzname
+    assert run_job(variant(MRJob, mapper=mapper), "a", "--cmdenv", "TZ=XYZ-7") == '"a"\t7\n'
+    assert time.tzname == before
+
+
+def test_a_path_that_climbs_out_of_a_link(run_job, folder):
+    (folder / "far" / "down").mkdir(parents=True)
+    (folder / "link").symlink_to("far/down")
+    (folder / "far" / "in").write_text("right")
+    (folder / "in").write_text("wrong")
+    assert run_job(Words, "", "link/../in") == "right\t1\n"
+
+
+def test_standard_input_is_kept_in_the_chosen_folder(run_job, folder):
+    def mapper_raw(self, path, uri):
+        yield None, path
+
+    job = variant(MRJob, mapper_raw=mapper_raw)
+    assert f"{folder}/big/" in run_job(job, "a", "--local-tmp-dir", "big")
+    assert not os.listdir("big")
+
+
 def test_an_error_names_the_input_line(run_job, folder):
     (folder / "in").write_text("1 2\n" * 30 + "1 two\n")
     with pytest.raises(ValueError, match="two") as caught:
@@ -235,8 +305,10 @@ def test_commands_and_filters(run_job):
     assert run_job(with_step(mapper_cmd="tr a-z A-Z", reducer_cmd=["uniq"]), "b\na\nb") == "A\nB\n"
     assert run_job(variant(Words, mapper_pre_filter=lambda _: "grep b"), "a\nb") == "b\t1\n"
     assert run_job(variant(Words, mapper_pre_filter=lambda _: "grep z"), "a\nb") == ""
-    with pytest.raises(KeyfoldError, match="exited with code 3"):
-        run_job(with_step(mapper_cmd="sh -c 'cat; exit 3'"), "a")
+    assert run_job(with_step(mapper_cmd="sh -c 'cat >&2'"), "reporter:counter:a,b,2\n" * 2) == ""
+    assert run_job.counters == [{"a": {"b": 4}}]
+    with pytest.raises(KeyfoldError, match="exited with code 3\nthe reason"):
+        run_job(with_step(mapper_cmd="sh -c 'cat >&2; exit 3'"), "the reason")
     with pytest.raises(KeyfoldError, match="cannot run no-such-command"):
         run_job(with_step(mapper_cmd="no-such-command"), "a")
 
@@ -260,6 +332,7 @@ def test_a_raw_mapper_gets_each_file(run_job, folder):
         {"JOBCONF": {"stream.num.map.output.key.fields": 2}},
         {"JOBCONF": {"mapreduce.output.textoutputformat.separator": ","}},
         {"JOBCONF": {"textinputformat.record.delimiter": "|"}},
+        {"JOBCONF": {"total.order.partitioner.path": "bounds"}},
         {"JOBCONF": {"mapreduce.job.reduces": 0}},
         {"JOBCONF": {"mapreduce.job.reduces": "many"}},
         {"JOBCONF": {"mapreduce.output.fileoutputformat.compress": True}},

@@ -22,7 +22,12 @@ def find_inputs(pattern: str) -> list[Source]:
 
 
 def _absolute(source: Source) -> Source:
-    return source if source.remote else replace(source, path=os.path.abspath(source.path))
+    if source.remote:
+        return source
+    folder, name = os.path.split(source.path)
+    if os.pardir in folder:  # After a link, only the file system knows where `..` leads.
+        folder = os.path.realpath(folder)
+    return replace(source, path=os.path.abspath(os.path.join(folder, name)))
 
 
 def keep(chunks: Iterable[bytes], path: str) -> Source:

@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from keyfold.errors import UsageError
 from keyfold.files.blocks import Split
+from keyfold.files.urls import scheme_of
 from keyfold.mapreduce.inputs import find_inputs
 from keyfold.mapreduce.lines import lines_in, read_split, to_lines
-from keyfold.mapreduce.options import add_keyfold_options, add_mrjob_options
+from keyfold.mapreduce.options import Parser, RaisingParser, add_keyfold_options, add_mrjob_options
 from keyfold.mapreduce.protocols import JSONProtocol, LineProtocol, Pair, RawValueProtocol
 from keyfold.mapreduce.step import PART_NAMES, MRStep, Phase
 
@@ -63,7 +64,7 @@ class MRJob:
     def __init__(self, args: Sequence[str] | None = None) -> None:
         self._cl_args = list(sys.argv[1:] if args is None else args)
         self._file_args: list[argparse.Action] = []
-        parser = argparse.ArgumentParser if args is None else _RaisingParser
+        parser = Parser if args is None else RaisingParser
         self.arg_parser = parser(usage="%(prog)s [OPTION]... [INPUT]...", add_help=False)
         self.configure_args()
         add_keyfold_options(self.arg_parser)
@@ -277,7 +278,8 @@ class MRJob:
         if isinstance(paths := getattr(self, attribute), str):
             raise TypeError(f"{attribute} must be a list of paths, not one string")
         folder = os.path.dirname(self.mr_job_script() or "")
-        return [os.path.join(folder, os.path.expanduser(os.path.expandvars(p))) for p in paths]
+        paths = (os.path.expanduser(os.path.expandvars(path)) for path in paths)
+        return [path if scheme_of(path) else os.path.join(folder, path) for path in paths]
 
     def _step(self, number: int) -> MRStep:
         if not 0 <= number < len(steps := self.steps()):
@@ -315,13 +317,6 @@ class MRJob:
 
 
 _FILE_ACTIONS = (None, "store", "append")
-
-
-class _RaisingParser(argparse.ArgumentParser):
-    """For a job that another program makes, and which must not end that program."""
-
-    def error(self, message: str) -> NoReturn:
-        raise ValueError(message)
 
 
 def refuse_step(kind: str) -> NoReturn:

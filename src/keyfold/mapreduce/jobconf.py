@@ -37,7 +37,8 @@ _OLD_NAMES = {
 _NEW_NAMES = {old: new for new, old in _OLD_NAMES.items()}
 
 _HADOOPS_OWN = re.compile(
-    r"(mapred|mapreduce|stream|map|reduce|textinputformat|key\.value|num\.key|partition)\."
+    r"(mapred|mapreduce|stream|map|reduce|textinputformat|key\.value|num\.key|partition"
+    r"|total\.order|xmlinput|fixedlengthinputformat)\."
 )
 # Resources, scheduling, labels, and how the bytes between tasks are stored.
 _ONLY_TUNING = re.compile(
@@ -74,8 +75,8 @@ def settle(*layers: Mapping[str, Any] | None, sorts_values: bool) -> StepSetting
     for name, value in jobconf.items():
         is_known = name in (REDUCERS, _MAPPERS, _COMPRESS, _CODEC) or harmless.get(name) == value
         if _HADOOPS_OWN.match(name) and not is_known and not _ONLY_TUNING.search(name):
-            raise UsageError(
-                f"the jobconf setting {name}={value} could change the result, and keyfold does not"
+            raise UsageError(  # Without the value, which may be a password.
+                f"the jobconf setting {name} could change the result, and keyfold does not"
                 " follow it. Keys are the text before the first tab, sorted as bytes;"
                 " SORT_VALUES sorts each key's values too"
             )

@@ -2,7 +2,9 @@
 
 import io
 import re
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
 from typing import IO
@@ -29,6 +31,17 @@ def read_split(split: Split) -> Iterator[bytes]:
     for block in read_blocks(split, _LineFeeds()):
         if chunk := block.tobytes():
             yield _ended(chunk)
+
+
+@contextmanager
+def output_file() -> Iterator[IO[bytes]]:
+    """Give a nameless file, which stays open for `read_file` if the block succeeds."""
+    file = tempfile.TemporaryFile(buffering=BLOCK_SIZE)  # noqa: SIM115
+    try:
+        yield file
+    except BaseException:
+        file.close()
+        raise
 
 
 def read_file(file: IO[bytes]) -> Iterator[bytes]:

@@ -2,12 +2,30 @@
 
 import argparse
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
+
+from keyfold.files.urls import redacted
 
 _RUNNERS = ("inline", "local")
 # mrjob's, for a place that keyfold does not have: a cluster's console, a cache, a config file.
 _IDLE_FLAGS = ("--no-conf", "--bootstrap-mrjob", "--no-bootstrap-mrjob", "--no-check-input-paths")
 _IDLE_OPTIONS = ("--label", "--owner", "--hadoop-version", "--cleanup", "--cleanup-on-failure")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # The message quotes arguments, and a URL may hold credentials.
+        self._fail(" ".join(map(redacted, message.split(" "))))
+
+    def _fail(self, message: str) -> NoReturn:
+        super().error(message)
+
+
+class RaisingParser(Parser):
+    """For a job that another program makes, and which must not end that program."""
+
+    def _fail(self, message: str) -> NoReturn:
+        raise ValueError(message) from None
 
 
 def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +46,7 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
     add("--archives", dest="upload_archives", help="the same, unpacked", **lists)
     add("--py-files", help="modules or zip files for tasks to import", **lists)
     add("--num-cores", type=_positive, metavar="N", help="the number of worker processes")
-    add("--local-tmp-dir", metavar="FOLDER", help="where the shuffle's files go")
+    add("--local-tmp-dir", metavar="FOLDER", help="where temporary files go")
     add("-q", "--quiet", action="store_true", help="do not print counters")
     add("-v", "--verbose", action="store_true", help="print the job's debug log")
     for phase in ("mapper", "combiner", "reducer"):

@@ -13,6 +13,7 @@ from keyfold.errors import KeyfoldError, UsageError
 from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import BLOCK_SIZE, Split
 from keyfold.files.hadoop import path_or_url
+from keyfold.files.output import writing
 from keyfold.files.parts import new_folder
 from keyfold.files.sources import STANDARD_INPUT, Source
 from keyfold.files.urls import canonical_url, is_url, redacted
@@ -25,7 +26,7 @@ from keyfold.mapreduce.lines import read_split
 from keyfold.mapreduce.step import MRStep, Phase
 from keyfold.mapreduce.streaming import Round
 from keyfold.mapreduce.task import AddingCounts, Counts, Launch
-from keyfold.mapreduce.uploads import gather_uploads
+from keyfold.mapreduce.uploads import gather_uploads, upload_paths
 from keyfold.plan.actions import SaveChunks
 from keyfold.rdd.conf import SparkConf
 from keyfold.rdd.context import SparkContext
@@ -57,7 +58,11 @@ class Runner:
         if self._has_run:
             raise UsageError("this runner has run its job; make another")
         options = self._job.options
-        scratch = self._cleanups.enter_context(tempfile.TemporaryDirectory(prefix="keyfold-job-"))
+        with writing("a temporary folder"):
+            if parent := options.local_tmp_dir:
+                os.makedirs(parent := os.path.abspath(parent), exist_ok=True)
+            temporary = tempfile.TemporaryDirectory(prefix="keyfold-job-", dir=parent or None)
+        scratch = self._cleanups.enter_context(temporary)
         sc = self._start_context()  # Only a cluster may be able to open the paths.
         if folder := self.get_output_dir():
             with new_folder(folder, replace=options.keyfold_overwrite) as draft:
@@ -197,11 +202,12 @@ def _settle(job: MRJob, step: MRStep) -> StepSettings:
 
 
 def _protect(folder: str, sources: Sequence[Source], job: MRJob) -> None:
-    """Refuse to replace a folder that holds more than an earlier run's output."""
+    """Refuse to replace a folder that holds something which the job needs."""
 
     def as_folder(path: str) -> str:
         return canonical_url(path) + "/" if is_url(path) else os.path.join(realpath(path), "")
 
-    for path in os.getcwd(), job.mr_job_script(), *(source.path for source in sources):
-        if path and as_folder(path).startswith(as_folder(folder)):
+    place, inputs = as_folder(folder), (source.path for source in sources)
+    for path in os.getcwd(), job.mr_job_script(), *inputs, *upload_paths(job):
+        if path and as_folder(path).startswith(place):
             raise KeyfoldError(f"{redacted(folder)} cannot be replaced: it holds {redacted(path)}")

@@ -7,11 +7,10 @@ never see each other's surroundings.
 
 import io
 import os
-import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, redirect_stdout
@@ -20,13 +19,14 @@ from itertools import chain
 from operator import length_hint
 from typing import IO, Any
 
-from keyfold.errors import KeyfoldError
-from keyfold.files.blocks import BLOCK_SIZE, Split
+from keyfold.files.blocks import Split
 from keyfold.files.sources import Source
+from keyfold.files.urls import redacted
+from keyfold.mapreduce.commands import run_command, run_filter
 from keyfold.mapreduce.inputs import keep_text
 from keyfold.mapreduce.job import MRJob
 from keyfold.mapreduce.jobconf import as_environment
-from keyfold.mapreduce.lines import Chunks, lines_in, read_file, read_split
+from keyfold.mapreduce.lines import Chunks, lines_in, output_file, read_file, read_split
 from keyfold.mapreduce.protocols import to_unicode
 from keyfold.mapreduce.step import Phase
 from keyfold.rdd.shared import Accumulator, AccumulatorParam, SparkFiles, TaskContext
@@ -34,7 +34,6 @@ from keyfold.rdd.shared import Accumulator, AccumulatorParam, SparkFiles, TaskCo
 Counts = Counter[tuple[int, str, str]]  # By step, group and name.
 
 _LONGEST_QUOTE = 200
-_NO_MATCH = 1  # The exit code of a filter such as grep that let no line through.
 
 
 class AddingCounts(AccumulatorParam[Counts]):
@@ -92,25 +91,28 @@ class Task:
     def _run(self, stdin: "_Input", about: dict[str, Any], whole: Source | None = None) -> Chunks:
         with self._surroundings(about):
             job = self._make_job()
-            step = job._step(self.step)
-            if command := step[f"{self.phase}_cmd"]:
-                words = shlex.split(command) if isinstance(command, str) else command
-                return _pipe(words, stdin.chunks)
-            if command := step[f"{self.phase}_pre_filter"]:
-                stdin = _Input(_pipe(["sh", "-c", command], stdin.chunks, _NO_MATCH))
             if whole:
-                job.options.args = [_local_copy(whole, job), whole.path]
-            with _temporary_file() as output:
-                self._execute(job, stdin, output)
+                job.options.args = [_local_copy(whole, job), redacted(whole.path)]
+            output = self._output_of(job, stdin)
         self.launch.counts.add(
             Counter({(self.step, *k): n for k, n in (job._counts or {}).items()})
         )
+        return output
+
+    def _output_of(self, job: MRJob, stdin: "_Input") -> Chunks:
+        step = job._step(self.step)
+        if command := step[f"{self.phase}_cmd"]:
+            return run_command(command, stdin.chunks, job)
+        if command := step[f"{self.phase}_pre_filter"]:
+            stdin = _Input(run_filter(command, stdin.chunks, job))
+        with output_file() as output:
+            self._execute(job, stdin, output)
         return read_file(output)
 
     def _execute(self, job: MRJob, stdin: "_Input", output: IO[bytes]) -> None:
         job._stdin, job._stdout = stdin, output
-        # What a task prints is part of its output.
-        printed = io.TextIOWrapper(output, "utf-8", newline="\n")
+        # What a task prints is part of its output. A buffer of its own would tear lines in two.
+        printed = io.TextIOWrapper(output, "utf-8", newline="\n", write_through=True)
         try:
             with redirect_stdout(printed):
                 job.execute()
@@ -201,37 +203,21 @@ def _link(entry: os.DirEntry[str], folder: str) -> None:
         (shutil.copytree if entry.is_dir() else shutil.copy)(entry.path, target)
 
 
-def _pipe(command: Sequence[str], chunks: Chunks, harmless_code: int = 0) -> Chunks:
-    with tempfile.TemporaryFile() as stdin, _temporary_file() as stdout:
-        stdin.writelines(chunks)
-        stdin.seek(0)
-        try:
-            code = subprocess.run(command, stdin=stdin, stdout=stdout, check=False).returncode
-        except OSError as error:
-            raise KeyfoldError(f"cannot run {shlex.join(command)}: {error.strerror}") from error
-        if code not in (0, harmless_code):
-            raise KeyfoldError(f"the command {shlex.join(command)} exited with code {code}")
-    return read_file(stdout)
-
-
-@contextmanager
-def _temporary_file() -> Iterator[IO[bytes]]:
-    """Give a nameless file, which stays open if the block succeeds."""
-    file = tempfile.TemporaryFile(buffering=BLOCK_SIZE)  # noqa: SIM115
-    try:
-        yield file
-    except BaseException:
-        file.close()
-        raise
-
-
 @contextmanager
 def _environment(variables: Mapping[str, str]) -> Iterator[None]:
     before = dict(os.environ)
     os.environ.update(variables)
+    _follow_time_zone()
     try:
         yield
     finally:
         for name in os.environ.keys() - before.keys():
             del os.environ[name]
         os.environ.update(before)
+        _follow_time_zone()
+
+
+def _follow_time_zone() -> None:
+    """A process reads TZ when it starts, and a task is not a new process."""
+    if sys.platform != "win32":
+        time.tzset()

@@ -23,6 +23,20 @@ def gather_uploads(job: MRJob, folder: str) -> dict[str, str]:
     return {path: uploads.add(path, rename=True) for path in _file_arguments(job)}
 
 
+def upload_paths(job: MRJob) -> list[str]:
+    """List the paths of all that a job sends to its tasks."""
+    options = job.options
+    given = options.upload_files, options.upload_dirs, options.upload_archives, options.py_files
+    lists = *given, job.files(), job.dirs(), job.archives(), _file_arguments(job)
+    return [_parse(spelling)[0] for spellings in lists for spelling in spellings or ()]
+
+
+def _parse(spelling: str) -> tuple[str, str]:
+    path, _, name = local_path(spelling).partition("#")
+    path = os.path.abspath(os.path.expanduser(path))
+    return path, name or os.path.basename(path)
+
+
 def _file_arguments(job: MRJob) -> Iterator[str]:
     for action in job._file_args:
         value = getattr(job.options, action.dest)
@@ -38,9 +52,7 @@ class _Uploads:
 
     def add(self, spelling: str, *, unpack: bool = False, rename: bool = False) -> str:
         """Copy PATH or PATH#NAME, and give its name. With `rename`, any free name will do."""
-        path, _, name = spelling.partition("#")
-        path = os.path.abspath(os.path.expanduser(local_path(path)))
-        name = name or os.path.basename(path)
+        path, name = _parse(spelling)
         if os.path.basename(name) != name or name in (".", ".."):
             raise UsageError(f"the name after # in {spelling} must be a plain file name")
         if rename:
