@@ -212,7 +212,7 @@ def test_a_checkpoint_is_written_by_the_next_job(sc, tmp_path):
 
 
 def test_one_context_at_a_time(sc):
-    with pytest.raises(ValueError, match="multiple SparkContexts"):
+    with pytest.raises(ValueError, match="only one SparkContext"):
         SparkContext()
     rdd = SparkContext.getOrCreate().range(3)
     sc.stop()

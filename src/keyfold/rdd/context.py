@@ -68,7 +68,7 @@ class SparkContext:
         with self._lock:
             if active := SparkContext._active_spark_context:
                 raise ValueError(
-                    f"Cannot run multiple SparkContexts at once; {active!r} is active."
+                    f"a process can have only one SparkContext, and {active!r} is active."
                     " Stop it, or use SparkContext.getOrCreate()"
                 )
             self._started, self.defaultParallelism = start_engine(self._conf)
