@@ -144,7 +144,7 @@ class _PythonTable:
         self._keys = slice(start, start + len(grouping.keys))
         self._kept = slice(self._keys.stop, start + len(grouping.columns))
         self._merges = [_MERGES[slot.merge] for slot in grouping.slots]
-        self._empty = [0 if slot.merge is Merge.SUM else None for slot in grouping.slots]
+        self._empty: list[Any] = [0 if slot.merge is Merge.SUM else None for slot in grouping.slots]
         self._states: dict[tuple[Any, ...], list[Any]] = {}
 
     def add(self, values: tuple[Any, ...]) -> None:
@@ -158,7 +158,7 @@ class _PythonTable:
                     old = state[index]
                     state[index] = value if old is None else self._merges[index](old, value)
         elif kept[0] is not None:
-            item: Any = (kept[0], -kept[1] if self._top.label else 0, kept)
+            item = (kept[0], -kept[1] if self._top.label else 0, kept)
             if len(state) < self._top.n:
                 heapq.heappush(state, item)
                 self.size += 1
