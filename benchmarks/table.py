@@ -62,6 +62,8 @@ def summary(outcome: Outcome) -> str:
 
 
 def _notes(races: list[Race]) -> Iterator[str]:
+    if races[0].suite == "cluster":
+        yield "- These are times of one call on a warm cluster, not of whole processes"
     for race in races:
         where = f"{race.job}, {rounded_size(race.size)}"
         yield from (f"- {where}: {o.contender} {o.problem}" for o in race.outcomes if o.problem)

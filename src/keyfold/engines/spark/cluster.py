@@ -27,7 +27,6 @@ from keyfold.plan.partitioners import HASH_SEED
 SparkRdd = Any
 _T = TypeVar("_T")
 
-_DEFAULTS = {"spark.app.name": "keyfold", "spark.ui.showConsoleProgress": "false"}
 _READ_BY_US = re.compile(r"keyfold\..*|spark\.master|spark\.default\.parallelism")
 _WAITING_SECONDS = 30
 _YARN_PORT = 8032
@@ -205,8 +204,9 @@ class Cluster:
     def _start(self, master: str | None, conf: dict[str, str]) -> None:
         from pyspark import SparkConf, SparkContext
 
+        conf = {"spark.ui.showConsoleProgress": "false", **conf}
         if master:
-            conf = {**conf, "spark.master": master}
+            conf["spark.master"] = master
             if masters.is_on_this_machine(master):
                 conf.setdefault("spark.ui.enabled", "false")
         if not SparkContext._gateway:
@@ -214,8 +214,7 @@ class Cluster:
             SparkContext._ensure_initialized(gateway=self._jvm.gateway)
         with self.calling(), _keeping_interrupts():
             settings = SparkConf().setAll(list(conf.items()))
-            for key, value in _DEFAULTS.items():
-                settings.setIfMissing(key, value)
+            settings.setIfMissing("spark.app.name", "keyfold")
             if settings.get("spark.master") == "yarn":
                 _require_yarn(SparkContext._jvm, settings._jconf)
             self.context = SparkContext(conf=settings)
