@@ -100,6 +100,32 @@ def test_broadcasts_files_and_prints(on_both, write, capfd):
     assert on_both(program) == "hello a!\nhello b!\n"
 
 
+def test_added_files_outlast_their_context_on_a_warm_cluster(master, write):
+    with SparkContext(master) as sc:
+        sc.addFile(write("never_fetched.txt", "a"))
+    with SparkContext(master) as sc:
+        assert sc.range(4, numSlices=2).sum() == 6
+
+
+def test_a_file_is_replaced_through_hadoop(run, master, mounted, monkeypatch):
+    from keyfold.engines.spark.hadoop_filesystem import HadoopFileSystem
+
+    def refuse_the_draft(self, source, target, rename=HadoopFileSystem._rename):
+        if target.endswith("kept.tsv") and not source.endswith("-old"):
+            raise OSError("refused")
+        rename(self, source, target)
+
+    (mounted / "kept.tsv").write_text("old")
+    line = f"words --master {master} -o viewfs://test/data/kept.tsv"
+    with monkeypatch.context() as patch:
+        patch.setattr(HadoopFileSystem, "_rename", refuse_the_draft)
+        run(line, "new\n").assert_refused("refused")
+    assert (mounted / "kept.tsv").read_text() == "old"
+    assert run(line, "new\n").code == 0
+    assert "new" in (mounted / "kept.tsv").read_text()
+    assert not list(mounted.glob(".keyfold-*"))
+
+
 def test_a_cache_is_lazy_and_a_checkpoint_is_whole(on_both, write):
     def program(sc):
         seen = sc.accumulator(0)

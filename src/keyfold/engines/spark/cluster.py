@@ -105,6 +105,11 @@ class Cluster:
         return parse_size(self.setting("spark.python.worker.memory") or "512m")
 
     @property
+    def temporary_folder(self) -> str:
+        """PySpark's own, which goes when the JVM does."""
+        return str(self.context._temp_dir)
+
+    @property
     def settings(self) -> list[tuple[str, str]]:
         return list(self.context._conf.getAll())
 

@@ -61,15 +61,26 @@ class HadoopFileSystem(AbstractFileSystem):  # type: ignore[misc]
             self._store.mkdirs(self._path(path))
 
     def mv(self, path1: str, path2: str, **_: Any) -> None:
-        if self.isfile(path2):  # Hadoop does not rename over a file.
-            self.rm(path2)
-        with self._cluster.calling():
-            if not self._store.rename(self._path(path1), self._path(path2)):
-                raise OSError("Hadoop refused to rename its draft")
+        if not self.isfile(path2):
+            self._rename(path1, path2)
+            return
+        # Hadoop does not rename over a file.
+        self._rename(path2, old := f"{path1}-old")
+        try:
+            self._rename(path1, path2)
+        except BaseException:
+            self._rename(old, path2)
+            raise
+        self.rm(old)
 
     def rm(self, path: str, recursive: bool = False, **_: Any) -> None:
         with self._cluster.calling():
             self._store.delete(self._path(path), recursive)
+
+    def _rename(self, source: str, target: str) -> None:
+        with self._cluster.calling():
+            if not self._store.rename(self._path(source), self._path(target)):
+                raise OSError(f"Hadoop refused to rename {source}")
 
     def _open(self, path: str, mode: str = "rb", **options: Any) -> AbstractBufferedFile:
         return AbstractBufferedFile(self, path, mode, **options)  # It reads with `cat_file`.

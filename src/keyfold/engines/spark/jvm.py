@@ -15,6 +15,7 @@ from typing import Any
 
 from keyfold.engines.spark.masters import is_on_this_machine, was_submitted
 from keyfold.errors import KeyfoldError
+from keyfold.files.urls import redacted
 
 _EXIT_SECONDS = 10
 _JAVA_ERROR = re.compile(r"\w\.[\w.$]+(?:Exception|Error): (.+)")
@@ -42,7 +43,7 @@ class Jvm:
                 raise
             lines = (line for line in said.splitlines() if "WARN" not in line)
             reason = first_java_error(said) or next(lines, error)
-            raise KeyfoldError(f"Spark did not start: {reason}") from None
+            raise KeyfoldError(f"Spark did not start: {redacted(str(reason))}") from None
         logging.root.addFilter(_is_not_from_py4j)
 
     def stop(self) -> None:

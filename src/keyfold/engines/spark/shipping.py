@@ -101,8 +101,10 @@ class Shipper:
         """Spark takes no folder, and no name twice, so each file goes in an archive of its own."""
         folder = os.path.join(self._scratch.name, "files")
         copy = copy_into(folder, path)
-        with writing(f"the temporary folder {folder}"):
-            base = os.path.join(self._scratch.name, f"keyfold-{os.urandom(8).hex()}")
+        # Spark serves a file from where it is, to every executor that joins until Spark stops.
+        lasting = self._cluster.temporary_folder
+        with writing(f"the temporary folder {lasting}"):
+            base = os.path.join(lasting, f"keyfold-{os.urandom(8).hex()}")
             bundle = shutil.make_archive(base, "tar", folder, os.path.basename(copy))
         with self._cluster.calling():
             self._cluster.context.addFile(bundle)
