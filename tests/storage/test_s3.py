@@ -1,11 +1,13 @@
 """Reading and writing S3 on the embedded engine."""
 
 import gzip
+import itertools
 import os
 import sys
 
 import fsspec
 import pytest
+import s3fs
 from fsspec.implementations.arrow import ArrowFSWrapper
 from pyarrow.fs import LocalFileSystem
 
@@ -102,6 +104,63 @@ def test_files_and_folders_are_replaced_whole(root):
     files = place.filesystem.find(place.path)
     assert [os.path.basename(file) for file in files] == ["counts.csv", "_SUCCESS", "part-00000"]
     assert place.filesystem.cat_file(files[0]) == b"line,count\n1,1\n"
+
+
+def save(url, *parts):
+    with new_folder(url, replace=True) as draft:
+        for index, part in enumerate(parts):
+            write_part(draft, index, [part], None)
+
+
+@pytest.mark.parametrize("refused", ["out/", "out/part-00001"])
+def test_old_parts_that_cannot_be_deleted_fail_the_save(bucket, monkeypatch, refused):
+    async def keep_some(store, paths, delete=s3fs.S3FileSystem._bulk_delete):
+        return await delete(store, [path for path in paths if refused not in path])
+
+    save(f"{bucket.url}/out", b"a\n", b"b\n")
+    before = bucket.contents()
+    monkeypatch.setattr(s3fs.S3FileSystem, "_bulk_delete", keep_some)
+    with pytest.raises(KeyfoldError, match="did not delete"):
+        save(f"{bucket.url}/out", b"new\n")
+    assert bucket.contents() == before
+
+
+@pytest.mark.parametrize("failing", [1, 3, 5])
+def test_a_copy_that_fails_leaves_the_old_folder(bucket, monkeypatch, failing):
+    copies = itertools.count(1)
+
+    async def fail_once(store, *paths, copy=s3fs.S3FileSystem._cp_file):
+        if next(copies) == failing:
+            raise OSError("no room")
+        await copy(store, *paths)
+
+    save(f"{bucket.url}/out", b"old\n")
+    before = bucket.contents()
+    monkeypatch.setattr(s3fs.S3FileSystem, "_cp_file", fail_once)
+    with pytest.raises(KeyfoldError, match="no room"):
+        save(f"{bucket.url}/out/", b"a\n", b"b\n", b"c\n")
+    assert bucket.contents() == before
+
+
+def test_rights_to_the_whole_bucket_are_not_needed(bucket, monkeypatch):
+    async def refuse(store, method, *args, call=s3fs.S3FileSystem._call_s3, **options):
+        if "bucket" in method:
+            raise PermissionError("Forbidden")
+        return await call(store, method, *args, **options)
+
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", refuse)
+    save(f"{bucket.url}/mine/out", b"a\n")
+    assert bucket.contents() == {"mine/out/_SUCCESS": b"", "mine/out/part-00000": b"a\n"}
+
+
+@pytest.mark.parametrize("root", ["folders"], indirect=True)
+def test_a_killed_tasks_draft_is_not_published(root):
+    with new_folder(f"{root}/out") as draft:
+        write_part(draft, 0, [b"a\n"], None)
+        place = remote.Remote.locate(draft)
+        place.filesystem.pipe_file(f"{place.path}/.keyfold-0123", b"half")
+    files = place.filesystem.find(remote.Remote.locate(root).path)
+    assert [os.path.basename(file) for file in files] == ["_SUCCESS", "part-00000"]
 
 
 def test_credentials_are_used_and_never_shown(run, bucket):
