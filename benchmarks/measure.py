@@ -15,7 +15,7 @@ import psutil
 _LAUNCHER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
 _SECONDS_BETWEEN_LOOKS = 0.25  # a look costs about a millisecond
 # Installed packages come compiled. A checkout must not pay for compiling on every run.
-_KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
+_AS_USERS_RUN_PYTHON = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONUNBUFFERED": ""}
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def measure(command: Command, scratch: Path, limit: float) -> Measurement:
         launcher = psutil.Popen(
             [*_LAUNCHER, report, *command.argv],
             cwd=scratch,
-            env=os.environ | _KEEP_BYTECODE | command.env,
+            env=os.environ | _AS_USERS_RUN_PYTHON | command.env,
             stdin=stdin,
             stdout=stack.enter_context(open(command.stdout or os.devnull, "wb")),
             stderr=stack.enter_context(errors.open("wb")),

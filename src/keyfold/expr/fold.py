@@ -59,6 +59,9 @@ class Grouping:
     keys: tuple[Expr, ...]
     slots: tuple[Slot, ...] = ()
     top: Top | None = None
+    # A kernel gives its rows in the order of the first slot. Python objects that are made in
+    # their final order are several times faster to go through.
+    is_sorted: bool = False
 
     @property
     def columns(self) -> tuple[Expr, ...]:

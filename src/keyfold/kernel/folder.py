@@ -108,6 +108,8 @@ class NativeFolder:
             if table.count:
                 export = self.kernel.function(f"export{index}", 4)
                 with table.emptied() as (start, stop):
+                    if self._program.tables[index].is_sorted:
+                        self.kernel.function(f"sort{index}", 2)(start, stop)
                     columns = self._program.exporters[index].run(export, start, stop)
                 self._emit(index, columns)
         self._pool.clear()

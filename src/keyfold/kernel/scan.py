@@ -58,6 +58,8 @@ class Program:
         for index, (table, exporter) in enumerate(zip(self.tables, self.exporters, strict=True)):
             module.function(f"pack{index}", 2, partial(write_pack, table.entry_size))
             module.function(f"absorb{index}", 3, table.write_absorb)
+            if table.is_sorted:
+                module.function(f"sort{index}", 2, table.write_sort)
             module.function(f"export{index}", 4, exporter.write)
         if "intern" in module.ir.globals:
             module.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))

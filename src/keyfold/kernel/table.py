@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import reduce
 from operator import or_
 
+from llvmlite import ir
+
 from keyfold.expr.fold import Grouping
 from keyfold.kernel.exact import Exact
 from keyfold.kernel.frame import Staged, TableHeader
@@ -29,6 +31,7 @@ class NativeTable:
         self, index: int, grouping: Grouping, record: Record, staging: Staging, entries: Entries
     ) -> None:
         self.index = index
+        self.is_sorted = grouping.is_sorted
         self._keys = [make_key(record, record.lower(key)) for key in grouping.keys]
         words = [word for key in self._keys for word in key.words] or [record.code.constant(1)]
         self._words = [staging.put(word) for word in words]
@@ -84,6 +87,17 @@ class NativeTable:
                 slot.merge(slot.cell(entry), slot.cell(other).value)
             if self._top:
                 entry.copy_from(other, self.entry_size)
+
+    def write_sort(self, code: Code, start: Value, stop: Value) -> None:
+        """Sort packed entries by their first slot, with the C library's sort."""
+
+        def compare(_: Code, *entries: Value) -> Value:
+            one, other = (self._slots[0].cell(entry).value for entry in entries)
+            return (one > other).resize(64) - (one < other).resize(64)
+
+        comparison = code.module.function(f"compare{self.index}", 2, compare)
+        count, size = (stop - start) // self.entry_size, code.constant(self.entry_size)
+        code.intrinsic("qsort", ir.VoidType(), start.pointer, count.ir, size.ir, comparison)
 
     @contextmanager
     def rows(self, entry: Value) -> Iterator[list[Exact | Text]]:

@@ -96,7 +96,12 @@ def compile_stage(steps: Sequence[Step], ending: Ending) -> CompiledStage:
     kept = dict.fromkeys((FIRST, *tally.kept))
     if len(tops := [one for one in kept if isinstance(one, Top)]) > 1:
         raise Refusal("keeping more than one list of best values for a key is not compiled")
-    grouping = Grouping(keys, tuple(one for one in kept if isinstance(one, Slot)), *tops)
+    grouping = Grouping(
+        keys,
+        tuple(one for one in kept if isinstance(one, Slot)),
+        next(iter(tops), None),
+        is_sorted=True,
+    )
     framing, flow = Lines(), rewrite(flow, finish)
     if not reader.has_guarded_loop:
         framing, flow = _by_words(flow) or (framing, flow)
