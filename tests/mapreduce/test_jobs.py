@@ -174,15 +174,21 @@ def test_compressed_output(run_job, folder):
 def test_an_output_folder_is_replaced_only_on_request_and_success(run_job, folder):
     run_job(Values, "1 2", "-o", "out", "--reducers", "2")
     before = {path.name: path.read_bytes() for path in folder.glob("out/*")}
-    with pytest.raises(KeyfoldError, match="already exists"):
+    with pytest.raises(KeyfoldError, match="already exists; --overwrite"):
         run_job(Values, "3 4", "-o", "out")
+    with pytest.raises(ValueError, match="the path is empty"):
+        run_job(Values, "3 4", "-o", "")
+    with open("out/part-00000", "rb") as stdin:
+        job = Values(["-o", "out", "--overwrite"]).sandbox(stdin)
+        with job.make_runner() as runner, pytest.raises(KeyfoldError, match="holds out/part-0"):
+            runner.run()
     with pytest.raises(ValueError, match="invalid literal"):
         run_job(Values, "3 x", "-o", "out", "--overwrite")
     with pytest.raises(KeyfoldError, match="cannot be replaced"):
         run_job(Values, "", "out/part-00000", "-o", "out", "--overwrite")
     with pytest.raises(KeyfoldError, match="cannot be replaced"):
         run_job(Values, "3 4", "-o", ".", "--overwrite")
-    with pytest.raises(KeyfoldError, match="already exists"):
+    with pytest.raises(KeyfoldError, match="is not a folder"):
         run_job(Values, "3 4", "-o", "out/_SUCCESS", "--overwrite")
     assert {path.name: path.read_bytes() for path in folder.glob("out/*")} == before
     assert run_job(Values, "3 4", "-o", "out", "--overwrite") == "3\t[4]\n"
@@ -197,6 +203,33 @@ def test_a_folder_that_holds_an_upload_is_not_replaced(run_job, folder, option):
     with pytest.raises(KeyfoldError, match="cannot be replaced"):
         run_job(Words, "a", "-o", "out", "--overwrite", option, "out/only_copy.py")
     assert os.listdir("out") == ["only_copy.py"]
+
+
+def test_a_file_argument_is_copied_if_it_was_given(run_job, folder):
+    class Listed(MRJob):
+        def configure_args(self):
+            super().configure_args()
+            self.add_file_arg("--list", default="list")
+
+        def mapper(self, _, line):
+            yield line, Path(self.options.list).read_text()
+
+    (folder / "out").mkdir()
+    (folder / "out" / "list").write_text("uploaded")
+    (folder / "list").write_text("given")
+    assert run_job(Listed, "a", "--list", "list") == '"a"\t"given"\n'
+    assert run_job(Listed, "a", "--files", "out/list") == '"a"\t"uploaded"\n'
+    with pytest.raises(KeyfoldError, match="cannot be replaced"):
+        run_job(Listed, "a", "--list", "out/list", "-o", "out", "--overwrite")
+
+
+def test_a_full_disk_is_a_message(sc):
+    class Full(io.BytesIO):
+        def writelines(self, lines):
+            raise OSError(28, "No space left")
+
+    with pytest.raises(KeyfoldError, match="cannot write the output: No space left"):
+        Words([]).sandbox(io.BytesIO(b"a"), Full()).execute()
 
 
 URL = "s3://name:hunter#22@bucket/x"

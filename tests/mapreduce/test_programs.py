@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 COUNTING = """
@@ -46,6 +48,32 @@ def test_another_runner_is_refused(run_script):
     done = run_script(COUNTING, "-r", "emr")
     assert done.returncode == 2
     assert "--master" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["absent"], "keyfold: job.py, line 10: cannot read absent"),
+        (["--master", "spark://me:hunter22@127.0.0.1:1"], "--master goes between"),
+    ],
+)
+def test_mistakes_on_the_command_line(run_script, args, message):
+    done = run_script(COUNTING, *args)
+    assert message in done.stderr
+    assert "hunter22" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["s3://me:hunter22@bucket/job.py"], "s3://bucket/job.py"),
+        (["--master", "spark://me:hunter22@127.0.0.1:1"], "takes no name or password"),
+    ],
+)
+def test_credentials_before_the_script(run_script, words, message):
+    done = run_script(COUNTING, through=("-m", "keyfold", "run", *words))
+    assert message in done.stderr
+    assert "hunter22" not in done.stderr
 
 
 def test_the_example_in_the_docs(run_script):

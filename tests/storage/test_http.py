@@ -71,7 +71,7 @@ def test_any_server_will_do(run, server, path):
 
 @pytest.mark.parametrize("path", ["cut", "cut-ranges"])
 def test_a_download_that_breaks_off_is_an_error(run, server, path):
-    run(f"count http://{server.host}/{path} --by 1").assert_refused("cannot read")
+    run(f"count http://{server.host}/{path} --by 1").assert_refused("before the end of the file")
 
 
 def test_the_web_is_only_read(run, server):
@@ -85,6 +85,13 @@ def test_credentials_are_used_and_never_shown(run, server):
         keyfold.count(url)
     assert str(caught.value) == f"cannot read http://{server.host}/private: HTTP status 403"
     assert not re.search("wrongword|abc123", "".join(traceback.format_exception(caught.value)))
+
+
+def test_a_comma_in_a_password_does_not_end_a_path(server):
+    urls = f"http://{server.host}/plain,http://reader:wrong,word@{server.host}/private"
+    with keyfold.SparkContext() as sc, pytest.raises(keyfold.KeyfoldError) as caught:
+        sc.textFile(urls).count()
+    assert str(caught.value) == f"cannot read http://{server.host}/private: HTTP status 403"
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,13 @@ from keyfold.files.parts import new_folder, write_part
 
 TABLE = "".join(f"k{n % 3}\t{n}\n" for n in range(30_000))
 SUMS = [f"k{key}|{sum(range(key, 30_000, 3))}" for key in range(3)]
+FAILING_JOB = """
+from keyfold import MRJob
+class Job(MRJob):
+    def mapper(self, _, line):
+        yield int(line), 1
+Job.run()
+"""
 
 
 @pytest.fixture
@@ -78,6 +85,13 @@ def test_a_failed_save_leaves_nothing(sc, bucket):
     with pytest.raises(ZeroDivisionError):
         sc.parallelize([1, 0], 2).map(lambda n: 1 / n).saveAsTextFile(f"{bucket.url}/out")
     assert bucket.contents() == {}
+
+
+def test_a_failed_job_ends_and_leaves_nothing(run_process, bucket, write):
+    job = write("job.py", FAILING_JOB)
+    outcome = run_process(f"run {job} {bucket.put('in', 'x')} -o {bucket.url}/out")
+    assert outcome.code == 1 and "invalid literal" in outcome.err
+    assert bucket.contents() == {"in": b"x"}
 
 
 @pytest.fixture(params=["objects", "folders"])

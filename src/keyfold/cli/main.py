@@ -60,8 +60,10 @@ def execute(arguments: Sequence[str]) -> int:
     try:
         keyfold.main(arguments, prog_name="keyfold", standalone_mode=False)
     except click.ClickException as error:
+        from keyfold.files.urls import redacted_message
+
         error.show(shown := io.StringIO())
-        return _end(error.exit_code, shown.getvalue().rstrip())
+        return _end(error.exit_code, redacted_message(shown.getvalue().rstrip()))
     except KeyfoldError as error:
         return _end(2 if isinstance(error, UsageError) else 1, f"keyfold: {error}")
     except MemoryError:

@@ -1,5 +1,6 @@
 """Tracebacks that show a user's own code."""
 
+import contextlib
 import os
 import pickle
 import traceback
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NoReturn, Self
 
-_NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen runpy>")
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_NOT_THE_USERS = (_OURS, "<frozen runpy>", contextlib.__file__)
 
 
 class TaskTraceback(Exception):

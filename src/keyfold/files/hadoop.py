@@ -11,7 +11,7 @@ from keyfold.errors import KeyfoldError
 from keyfold.files.blocks import BLOCK_SIZE, Block, Boundary, Split, read_blocks
 from keyfold.files.sources import Source, find_sources, list_url, reading
 from keyfold.files.streams import COMPRESSIONS, Stream
-from keyfold.files.urls import is_url, redacted, without_file_scheme
+from keyfold.files.urls import ends_in_password, is_url, redacted, without_file_scheme
 
 LINE_ENDS = Boundary()
 CODECS = {"GzipCodec": "gzip", "BZip2Codec": "bzip2", "ZStandardCodec": "zstd"}
@@ -146,12 +146,12 @@ def _list_urls(choices: Sequence[str]) -> list[Source]:
 
 
 def _split_list(paths: str) -> Iterator[str]:
-    """Split at the commas that are not inside braces."""
+    """Split at the commas that are not inside braces or a password."""
     pending: list[str] = []
     for piece in paths.split(","):
         pending.append(piece)
         path = ",".join(pending)
-        if path.count("{") <= path.count("}"):
+        if path.count("{") <= path.count("}") and not ends_in_password(path):
             yield path
             pending.clear()
     if pending:

@@ -15,6 +15,10 @@ from keyfold.files.urls import is_url, redacted
 _SUCCESS = "_SUCCESS"
 
 
+class FolderExists(KeyfoldError):
+    pass
+
+
 @contextmanager
 def new_folder(path: str, *, replace: bool = False) -> Iterator[str]:
     """Give a hidden draft folder, which becomes `path` if the block succeeds."""
@@ -27,8 +31,8 @@ def _remote_folder(url: str, replace: bool) -> Iterator[str]:
     def refuse_existing() -> None:
         with writing(url):
             kind = target.kind()
-        if kind and not (replace and kind == "directory"):
-            raise KeyfoldError(f"the output folder {redacted(url)} already exists")
+        if kind:
+            _refuse_taken(url, kind == "directory", replace)
 
     with writing(url):
         target = uploads.locate_output(url)
@@ -98,5 +102,12 @@ def _move_in(draft: str, target: str) -> None:
 
 
 def _refuse_existing(path: str, replace: bool) -> None:
-    if os.path.lexists(path) and not (replace and os.path.isdir(path)):
-        raise KeyfoldError(f"the output folder {path} already exists")
+    if os.path.lexists(path):
+        _refuse_taken(path, os.path.isdir(path), replace)
+
+
+def _refuse_taken(path: str, is_folder: bool, replace: bool) -> None:
+    if not is_folder:
+        raise KeyfoldError(f"{redacted(path)} already exists, and is not a folder")
+    if not replace:
+        raise FolderExists(f"the output folder {redacted(path)} already exists")

@@ -214,5 +214,7 @@ def _guarded(url: str) -> Iterator[None]:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from None
         if isinstance(cause, KeyfoldError):
             raise OSError(str(cause)) from None
+        if type(error).__name__ == "ClientPayloadError":  # aiohttp's, which may not be installed.
+            raise OSError("the connection closed before the end of the file") from None
         said = f"HTTP status {cause.status}" if hasattr(cause, "status") else str(cause)
         raise OSError(scrubbed(said, url).partition("\n")[0] or type(cause).__name__) from None

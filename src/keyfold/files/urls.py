@@ -9,6 +9,7 @@ _USER = re.compile(
     r"(?<=://)([^/?#\s]*|[^/?#:@\[\s]*:(?!\d*(?:[/,]|$))[^@]*"
     r"|(?:(?<=s3://)|(?<=s3a://))[^/:@]*:[^@]*)@"
 )
+_UNFINISHED_USER = re.compile(r"[\w+.-]+://[^/?#:@\[]*:(?!\d*(?:/|$))[^@]*")
 _QUERY = re.compile(r"(https?://[^?#]*)[?#](.*)", re.IGNORECASE | re.DOTALL)
 _SHORTEST_SECRET = 4  # To hide anything shorter would only garble a message.
 
@@ -37,9 +38,19 @@ def split_user(url: str) -> tuple[str, str]:
     return (found[1], url[: found.start()] + url[found.end() :]) if found else ("", url)
 
 
+def ends_in_password(start: str) -> bool:
+    """Tell whether the start of a URL breaks off before the @ that ends its credentials."""
+    return bool(_UNFINISHED_USER.fullmatch(start))
+
+
 def redacted(path: str) -> str:
     """Leave out the name and password, and a web address's query, which may be a signature."""
     return _QUERY.sub(r"\1", _USER.sub("", path)) if "://" in path else path
+
+
+def redacted_message(text: str) -> str:
+    """Redact each URL in a text, and leave the words around it."""
+    return re.sub(r"\w+://\S+", lambda url: redacted(url[0]), text)
 
 
 def canonical_url(url: str) -> str:
@@ -52,7 +63,7 @@ def scrubbed(text: str, url: str) -> str:
     user, bare = split_user(url)
     query = found[2] if (found := _QUERY.match(bare)) else ""
     secrets = [*user.split(":", 1), *(pair.split("=", 1)[-1] for pair in query.split("&"))]
-    text = re.sub(r"\w+://\S+", lambda other: redacted(other[0]), text.replace(url, redacted(url)))
+    text = redacted_message(text.replace(url, redacted(url)))
     for secret in sorted({*secrets, *map(unquote, secrets)}, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "***")

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from keyfold.errors import UsageError
 from keyfold.files.blocks import Split
+from keyfold.files.output import writing
 from keyfold.files.urls import scheme_of
 from keyfold.mapreduce.inputs import find_inputs
 from keyfold.mapreduce.lines import lines_in, read_split, to_lines
@@ -63,7 +64,7 @@ class MRJob:
 
     def __init__(self, args: Sequence[str] | None = None) -> None:
         self._cl_args = list(sys.argv[1:] if args is None else args)
-        self._file_args: list[argparse.Action] = []
+        self._given_files: list[str] = []
         parser = Parser if args is None else RaisingParser
         self.arg_parser = parser(usage="%(prog)s [OPTION]... [INPUT]...", add_help=False)
         self.configure_args()
@@ -104,9 +105,10 @@ class MRJob:
                 self._report(runner.describe_counters())
             prints = self.options.cat_output
             if prints or (prints is None and not self.options.output_dir):
-                sys.stdout.flush()
-                self.stdout.writelines(runner.cat_output())
-                self.stdout.flush()
+                with writing("the output"):
+                    sys.stdout.flush()
+                    self.stdout.writelines(runner.cat_output())
+                    self.stdout.flush()
 
     def make_runner(self) -> Runner:
         """Give a runner, to run the job and read its output inside a `with` block."""
@@ -202,9 +204,17 @@ class MRJob:
         """Add an option that names a file. In a task, its value is the path of a copy."""
         if kwargs.get("type", str) is not str or kwargs.get("action") not in _FILE_ACTIONS:
             raise argparse.ArgumentTypeError("a file option stores or appends a string")
-        names = self._upload_names
-        kwargs["type"] = lambda path: names.get(path, path)
-        self._file_args.append(self.arg_parser.add_argument(*args, **kwargs))
+        if isinstance(kwargs.get("default"), str):
+            kwargs["default"] = _Default(kwargs["default"])
+
+        def note(path: str) -> str:
+            if path is action.default:  # It is not copied: it often names one of FILES.
+                return str(path)
+            self._given_files += [path] if path else []
+            return self._upload_names.get(path, path)
+
+        kwargs["type"] = note
+        action = self.arg_parser.add_argument(*args, **kwargs)
 
     def pass_arg_through(self, opt_str: str) -> None:
         """Do nothing: tasks see every option."""
@@ -317,6 +327,10 @@ class MRJob:
 
 
 _FILE_ACTIONS = (None, "store", "append")
+
+
+class _Default(str):
+    """Not the same object as any argument, even one that spells it."""
 
 
 def refuse_step(kind: str) -> NoReturn:

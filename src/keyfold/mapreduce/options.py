@@ -1,21 +1,24 @@
 """The command line that every job has."""
 
 import argparse
+import re
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from keyfold.files.urls import redacted
+from keyfold.files.urls import redacted_message
 
 _RUNNERS = ("inline", "local")
 # mrjob's, for a place that keyfold does not have: a cluster's console, a cache, a config file.
 _IDLE_FLAGS = ("--no-conf", "--bootstrap-mrjob", "--no-bootstrap-mrjob", "--no-check-input-paths")
 _IDLE_OPTIONS = ("--label", "--owner", "--hadoop-version", "--cleanup", "--cleanup-on-failure")
+_MISPLACED = re.compile(r"unrecognized arguments:.* (--(?:master|explain|memory|conf))\b")
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        # The message quotes arguments, and a URL may hold credentials.
-        self._fail(" ".join(map(redacted, message.split(" "))))
+        if found := _MISPLACED.match(message):
+            message += f"; {found[1]} goes between `keyfold run` and the script"
+        self._fail(redacted_message(message))
 
     def _fail(self, message: str) -> NoReturn:
         super().error(message)
@@ -32,7 +35,7 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("args", nargs="*", metavar="INPUT", help="files, folders or globs; else standard input")
     add("-h", "--help", action="help", help="show this and exit")
-    add("-o", "--output-dir", metavar="FOLDER", help="write part files there, and print nothing")
+    add("-o", "--output-dir", type=_path, metavar="FOLDER", help="write part files there instead")
     add("--cat-output", action="store_true", default=None, help="print the output as well")
     add("--no-cat-output", "--no-output", dest="cat_output", action="store_false", default=None)
     add("-r", "--runner", type=_runner, metavar="|".join(_RUNNERS), help="both mean keyfold")
@@ -94,6 +97,12 @@ def _runner(name: str) -> str:
             f"keyfold has no {name} runner; for a Spark cluster, use: keyfold run --master URL"
         )
     return name
+
+
+def _path(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
 
 
 def _positive(text: str) -> int:

@@ -6,27 +6,25 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from os.path import realpath
 from typing import Self
 
-from keyfold.errors import KeyfoldError, UsageError
+from keyfold.errors import UsageError
 from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import BLOCK_SIZE, Split
 from keyfold.files.hadoop import path_or_url
 from keyfold.files.output import writing
-from keyfold.files.parts import new_folder
 from keyfold.files.sources import STANDARD_INPUT, Source
-from keyfold.files.urls import canonical_url, is_url, redacted
 from keyfold.mapreduce import jobconf
 from keyfold.mapreduce.folding import fold_files
 from keyfold.mapreduce.inputs import count_mappers, find_inputs, keep, keep_text
 from keyfold.mapreduce.job import MRJob, refuse_step
 from keyfold.mapreduce.jobconf import StepSettings
 from keyfold.mapreduce.lines import read_split
+from keyfold.mapreduce.output import new_output, protect
 from keyfold.mapreduce.step import MRStep, Phase
 from keyfold.mapreduce.streaming import Round
 from keyfold.mapreduce.task import AddingCounts, Counts, Launch
-from keyfold.mapreduce.uploads import gather_uploads, upload_paths
+from keyfold.mapreduce.uploads import gather_uploads
 from keyfold.plan.actions import SaveChunks
 from keyfold.rdd.conf import SparkConf
 from keyfold.rdd.context import SparkContext
@@ -65,9 +63,9 @@ class Runner:
         scratch = self._cleanups.enter_context(temporary)
         sc = self._start_context()  # Only a cluster may be able to open the paths.
         if folder := self.get_output_dir():
-            with new_folder(folder, replace=options.keyfold_overwrite) as draft:
+            with new_output(folder, self._job) as draft:
                 sources = self._find_sources(scratch)
-                _protect(folder, sources, self._job)
+                protect(folder, sources, self._job)
                 save = SaveChunks(draft, self._settings[-1].compression)
                 self._plan(sc, sources, scratch)._run(save)
         else:
@@ -199,15 +197,3 @@ def _settle(job: MRJob, step: MRStep) -> StepSettings:
     if not settings.reducers and step.has(Phase.REDUCER):
         raise UsageError(f"{jobconf.REDUCERS}=0 would skip a step's reducer; remove one of them")
     return settings
-
-
-def _protect(folder: str, sources: Sequence[Source], job: MRJob) -> None:
-    """Refuse to replace a folder that holds something which the job needs."""
-
-    def as_folder(path: str) -> str:
-        return canonical_url(path) + "/" if is_url(path) else os.path.join(realpath(path), "")
-
-    place, inputs = as_folder(folder), (source.path for source in sources)
-    for path in os.getcwd(), job.mr_job_script(), *inputs, *upload_paths(job):
-        if path and as_folder(path).startswith(place):
-            raise KeyfoldError(f"{redacted(folder)} cannot be replaced: it holds {redacted(path)}")

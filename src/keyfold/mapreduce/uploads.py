@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Iterator
 from itertools import count
 
 from keyfold.errors import KeyfoldError, UsageError
@@ -20,14 +19,14 @@ def gather_uploads(job: MRJob, folder: str) -> dict[str, str]:
         uploads.add(path)
     for path in *(options.upload_archives or ()), *job.archives():
         uploads.add(path, unpack=True)
-    return {path: uploads.add(path, rename=True) for path in _file_arguments(job)}
+    return {path: uploads.add(path, rename=True) for path in job._given_files}
 
 
 def upload_paths(job: MRJob) -> list[str]:
     """List the paths of all that a job sends to its tasks."""
     options = job.options
     given = options.upload_files, options.upload_dirs, options.upload_archives, options.py_files
-    lists = *given, job.files(), job.dirs(), job.archives(), _file_arguments(job)
+    lists = *given, job.files(), job.dirs(), job.archives(), job._given_files
     return [_parse(spelling)[0] for spellings in lists for spelling in spellings or ()]
 
 
@@ -35,14 +34,6 @@ def _parse(spelling: str) -> tuple[str, str]:
     path, _, name = local_path(spelling).partition("#")
     path = os.path.abspath(os.path.expanduser(path))
     return path, name or os.path.basename(path)
-
-
-def _file_arguments(job: MRJob) -> Iterator[str]:
-    for action in job._file_args:
-        value = getattr(job.options, action.dest)
-        # A default is not copied: it often names one of FILES.
-        if value and value != action.default:
-            yield from [value] if isinstance(value, str) else value
 
 
 class _Uploads:

@@ -25,6 +25,8 @@ def is_on_this_machine(master: str) -> bool:
 
 
 def require_valid(master: str) -> None:
+    if master.startswith("spark://") and "@" in master:
+        raise UsageError(f"the master {redacted(master)} takes no name or password")
     if not is_on_this_machine(master) and not _CLUSTER.fullmatch(master):
         raise UsageError(
             "the master must be spark://HOST:PORT, yarn, k8s://URL, local[N] or"
