@@ -12,6 +12,10 @@ class UsageError(KeyfoldError):
     """Options that make no sense, whatever the data."""
 
 
+class Terminated(SystemExit):
+    """A signal has told the process to end."""
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

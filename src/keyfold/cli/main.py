@@ -10,7 +10,7 @@ from importlib import import_module
 import click
 
 from keyfold import __version__
-from keyfold.errors import KeyfoldError, UsageError
+from keyfold.errors import KeyfoldError, Terminated, UsageError
 from keyfold.tables.messages import say
 
 COMMANDS = ("stats", "top", "count", "words", "run", "shell")
@@ -51,8 +51,12 @@ def main() -> None:
     # As exceptions, these signals leave no drafts or temporary files behind.
     for name in ("SIGTERM", "SIGHUP"):
         if (ending := getattr(signal, name, None)) and signal.getsignal(ending) == signal.SIG_DFL:
-            signal.signal(ending, lambda number, _: sys.exit(128 + number))
+            signal.signal(ending, _terminate)
     sys.exit(execute(sys.argv[1:]))
+
+
+def _terminate(number: int, _: object) -> None:
+    raise Terminated(128 + number)
 
 
 def execute(arguments: Sequence[str]) -> int:

@@ -99,12 +99,9 @@ class Reader(Tracer):
         package = (function.__module__ or "").partition(".")[0]
         if package in methods.LIBRARIES:
             raise Refusal(f"{package}.{function.__name__} is not compiled")
-        code, values = function.__code__, function.__defaults__ or ()
-        names = code.co_varnames[code.co_argcount - len(values) : code.co_argcount]
-        defaults = {**dict(zip(names, values, strict=False)), **(function.__kwdefaults__ or {})}
-        for value in defaults.values():
-            self.surroundings.noted(value)
-        return Closure(definition_of(function), Scope(function, (), 0), defaults)
+        definition = definition_of(function)
+        defaults = self.surroundings.defaults(function, definition.args)
+        return Closure(definition, Scope(function, (), 0), defaults)
 
     def _enter(self, closure: Closure, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
         body, values = body_of(closure.definition), _bind(closure, given, named)

@@ -9,6 +9,7 @@ import ast
 import inspect
 import re
 import sys
+from functools import partial
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +61,8 @@ class Surroundings:
             is_own = not is_class and getattr(owner, "__dict__", {}).get(name, _MISSING) is found
             # An object's own attributes are copied with it, wherever its class is from.
             self.uses_modules |= not is_own and home.__module__ not in ("__main__", "builtins")
+            if not is_own:
+                self._require_as_defined(home, name, found)
             if is_own or not hasattr(type(found), "__get__"):
                 return self.noted(found)
             if type(found) in (FunctionType, staticmethod, classmethod, MemberDescriptorType):
@@ -67,6 +70,19 @@ class Surroundings:
             if owner is str:
                 return found
         raise Refusal(f"{home.__name__}.{name} is not compiled")
+
+    def defaults(self, function: FunctionType, arguments: ast.arguments) -> dict[str, Value]:
+        code, values = function.__code__, function.__defaults__ or ()
+        names = code.co_varnames[code.co_argcount - len(values) : code.co_argcount]
+        defaults = {**dict(zip(names, values, strict=False)), **(function.__kwdefaults__ or {})}
+        module = sys.modules.get(function.__module__)
+        is_copied = function.__module__ == "__main__" or "<" in function.__qualname__
+        if module and not is_copied and not _is_ours(module):
+            written = [*arguments.defaults, *filter(None, arguments.kw_defaults)]
+            same = map(partial(self._is_as_written, module=module), defaults.values(), written)
+            if len(defaults) != len(written) or not all(same):
+                raise Refusal(f"the defaults of {function.__name__} may be different in a worker")
+        return {name: self.noted(value) for name, value in defaults.items()}
 
     def noted(self, value: Value) -> Value:
         if isinstance(value, SYMBOLIC):
@@ -92,28 +108,62 @@ class Surroundings:
     def _require_as_imported(self, module: ModuleType, name: str) -> None:
         """Workers import a module afresh, so they miss whatever the driver has done to it."""
         value = vars(module).get(name, _MISSING)
-        if value is _MISSING or module.__name__.partition(".")[0] == "keyfold":
+        if value is not _MISSING and not _is_ours(module):
+            self.uses_modules = True
+            self._require_as_bound(module, _statements(module), name, value)
+
+    def _require_as_defined(self, kind: type, name: str, value: object) -> None:
+        """The same goes for the classes of a module. Those of the program travel whole."""
+        home = next((base for base in kind.__mro__ if name in vars(base)), None)
+        module = sys.modules.get(home.__module__) if home else None
+        if not home or not module or module.__name__ in ("__main__", "builtins"):
             return
-        self.uses_modules = True
-        tree = module_of(getattr(module, "__file__", None) or "", vars(module))
-        binding = [top for top in tree.body if name in bound_names([top])]
-        match binding:
-            case [ast.Import() | ast.ImportFrom() | ast.ClassDef()] if _is_code(value):
+        is_imported = vars(module).get(home.__qualname__) is home
+        if is_imported and not _is_ours(module) and type(value) is not MemberDescriptorType:
+            classes = (top for top in _statements(module) if isinstance(top, ast.ClassDef))
+            body = [line for top in classes if top.name == home.__name__ for line in top.body]
+            self._require_as_bound(module, body, name, value)
+
+    def _require_as_bound(
+        self, module: ModuleType, body: list[ast.stmt], name: str, value: Any
+    ) -> None:
+        own_name = getattr(value, "__name__", None) if _is_code(value) else None
+        match [statement for statement in body if name in bound_names([statement])]:
+            case [ast.Import()] if type(value) is ModuleType:
                 return
-            case [ast.FunctionDef()] if getattr(value, "__module__", None) == module.__name__:
+            case [ast.ImportFrom(names=aliases)] if own_name:
+                if own_name.rpartition(".")[2] in (alias.name for alias in aliases):
+                    return
+            case [ast.ClassDef()] if own_name == name:
+                return
+            case [ast.FunctionDef()] if own_name == name and value.__module__ == module.__name__:
                 return
             case [ast.Assign([ast.Name()], written) | ast.AnnAssign(value=ast.expr() as written)]:
-                if _is_code(value) or self._is_as_written(value, written, module):
+                if self._is_as_written(value, written, module):
                     return
         raise Refusal(f"{module.__name__}.{name} may be different in a worker")
 
     def _is_as_written(self, value: Value, written: ast.expr, module: ModuleType) -> bool:
+        if isinstance(written, ast.Lambda):
+            place = (module.__file__, written.lineno)
+            made = getattr(value, "__code__", None)
+            return bool(made and (made.co_filename, made.co_firstlineno) == place)
         code = (lambda: None).__code__.replace(co_filename=module.__file__ or "")
         scope = Scope(FunctionType(code, vars(module)), (), self._reader.depth)
         fresh = self._reader.evaluate(written, scope)
         fresh = list(fresh.parts) if isinstance(fresh, Listing) else fresh
         is_comparable = type(value) is re.Pattern or self.is_plain(value)
+        if _is_code(value):
+            return fresh is value
         return is_comparable and type(fresh) is type(value) and bool(fresh == value)
+
+
+def _is_ours(module: ModuleType) -> bool:
+    return module.__name__.partition(".")[0] == "keyfold"
+
+
+def _statements(module: ModuleType) -> list[ast.stmt]:
+    return module_of(getattr(module, "__file__", None) or "", vars(module)).body
 
 
 def _is_code(value: object) -> bool:

@@ -94,11 +94,14 @@ class Compiler:
             self.originals.skip(filter(self._host.is_cached, [node.parent]))
         return sieve
 
-    def before_python(self, node: Node, goal: Goal | None) -> None:
-        """Take note of a stage that is about to run in Python. One without a goal fills a cache."""
-        if not isinstance(goal, Captured):
-            self.originals.before_filling(goal or node)
+    def before_python(self, node: Node, goal: Goal | None) -> bool:
+        """Take note of a stage that is about to run in Python, and say if its input has moved.
+
+        One without a goal fills a cache.
+        """
+        has_moved = not isinstance(goal, Captured) and self.originals.before_filling(goal or node)
         self._announce(node, goal)
+        return has_moved
 
     def explain(self, node: Node) -> str:
         """Say how each stage up to a node ran, or else how it would."""
@@ -172,6 +175,8 @@ class Compiler:
             raise Refusal("its input is too small to repay compiling")
         if any(map(self._host.is_checkpoint, chain)):
             raise Refusal("it has to write a checkpoint")
+        if any(map(self._host.is_cached, chain)) and not self.originals.can_hold(source):
+            raise Refusal("it has to fill a cache, since its files are too many or not local")
         if self.originals.have_changed(source):
             raise Refusal("its files have changed since they were first read")
 

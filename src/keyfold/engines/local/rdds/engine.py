@@ -154,7 +154,8 @@ class LocalEngine:
                 continue
             for read in dict.fromkeys(read for read, _ in stage.inputs):
                 goal = None if isinstance(stage.goal, Cached) else stage.goal
-                self._compiler.before_python(read, goal)
+                if self._compiler.before_python(read, goal):
+                    survey = Survey(stage, self._cached, self._shuffled, self._compiler)
             if stage is final:
                 return self._collect(stage, survey)
             self._keep(stages.pop(), survey)

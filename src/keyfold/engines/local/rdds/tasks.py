@@ -13,7 +13,7 @@ from keyfold.engines.local.rdds.readers import Reader
 from keyfold.engines.local.rdds.spill import Spiller
 from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.engines.local.rdds.workspace import Locator, Workspace, locate_here
-from keyfold.errors import KeyfoldError
+from keyfold.errors import KeyfoldError, Terminated
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured
 from keyfold.plan.task import TaskState, current_task
@@ -55,7 +55,7 @@ class Task:
                         error.add_note(position)
             # Whoever keeps the error would keep the task's tables, open files and `pipe` commands.
             traceback.clear_frames(error.__traceback__)
-            if isinstance(error, SystemExit):
+            if isinstance(error, SystemExit) and not isinstance(error, Terminated):
                 raise RuntimeError(f"a task called exit({error.code!r})") from error
             raise
         finally:

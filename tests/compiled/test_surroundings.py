@@ -1,0 +1,63 @@
+"""What the driver does to modules and files after reading them changes no result."""
+
+import sys
+
+import pytest
+
+TEXT = "".join(f"{n}\n" for n in range(300))
+HELPER = """
+class Scale:
+    FACTOR = 1
+    def times(self, line):
+        return int(line) * self.FACTOR
+    @staticmethod
+    def plain(line):
+        return int(line)
+def one():
+    return 1
+def two():
+    return 2
+def by_call(line):
+    return one()
+def by_default(line, k=1):
+    return k
+by_lambda = lambda line: 3
+"""
+
+
+@pytest.fixture(autouse=True)
+def _helper_module(tmp_path, monkeypatch):
+    (tmp_path / "scaling.py").write_text(HELPER)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("scaling", None)
+
+
+@pytest.mark.parametrize(
+    ("function", "change", "total"),
+    [
+        ("scaling.Scale().times", "scaling.Scale.FACTOR = 5", 44850),
+        ("scaling.Scale.plain", None, 44850),
+        ("scaling.by_call", "scaling.one = scaling.two", 300),
+        ("scaling.by_default", "scaling.by_default.__defaults__ = (2,)", 300),
+        ("lambda line: scaling.by_lambda(line)", "scaling.by_lambda = scaling.Scale.plain", 900),
+    ],
+)
+def test_a_module_is_as_workers_import_it(run, function, change, total):
+    program = "import scaling\n{}\nresult = lines.map({}).sum()"
+    untouched = run(program.format("", function), TEXT)
+    assert (untouched.outcome, untouched.is_compiled) == (str(total), True)
+    if change:
+        assert run(program.format(change, function), TEXT).outcome == str(total)
+
+
+def test_a_cached_input_may_be_deleted_and_saved_over(run):
+    source = """
+        kept = lines.filter(lambda line: int(line) % 2 == 0).cache()
+        before = kept.count()
+        path.unlink()
+        kept.saveAsTextFile(str(path))
+        result = before, sc.textFile(str(path)).collect() == [str(n) for n in range(0, 300, 2)]
+    """
+    outcome = run(source, TEXT)
+    assert (outcome.outcome, outcome.is_compiled) == ("(150, True)", True)
