@@ -13,6 +13,7 @@ from llvmlite import ir
 
 WORD = 8
 _POINTER = ir.PointerType()
+_MOST_STACK = 1 << 20
 _RARELY, _USUALLY = 1, 2000
 
 
@@ -185,6 +186,7 @@ class Code:
         self.builder = ir.IRBuilder(function.append_basic_block())
         self.arguments = [Value(self, argument) for argument in function.args]
         self.place(self.label())
+        self._stack_size = 0
         self.prologue = ir.IRBuilder()
         self.prologue.position_at_start(function.entry_basic_block)
 
@@ -204,6 +206,9 @@ class Code:
 
     def stack(self, size: int) -> Value:
         """Give the address of some bytes that last until the function returns."""
+        self._stack_size += size
+        if self._stack_size > _MOST_STACK:
+            raise Unsupported("it needs too much of a thread's stack")
         room = self.prologue.alloca(ir.ArrayType(ir.IntType(8), size))
         return Value(self, self.builder.ptrtoint(room, ir.IntType(64)))
 

@@ -94,7 +94,7 @@ class Actions(Transformations):
     def reduce(self, f: Function) -> Any:
         if partials := self._run(actions.Reduce(f)):
             return functools.reduce(f, partials)
-        raise ValueError("reduce() needs at least one row, and this is an empty RDD")
+        raise ValueError("Can not reduce() empty RDD")  # Programs match PySpark's words.
 
     def fold(self, zeroValue: Any, op: Function) -> Any:
         return self.aggregate(zeroValue, op, op)

@@ -12,7 +12,7 @@ from keyfold.expr.python import lookups, operators, sequences
 from keyfold.expr.python.functions import to_text
 from keyfold.expr.python.methods import attribute
 from keyfold.expr.python.scopes import Scope
-from keyfold.expr.python.source import Definition, bound_names
+from keyfold.expr.python.source import Definition, bound_names, read_later
 from keyfold.expr.python.values import (
     NUMBERS,
     Closure,
@@ -163,7 +163,7 @@ def comprehend(
         return (reader.evaluate(element, scope),)
 
     # Python gives all turns the same variables, which a function made in one would outlive.
-    if loop.is_async or isinstance(element, ast.Lambda | ast.GeneratorExp):
+    if loop.is_async or read_later([element]) & {*bound_names([loop.target])}:
         raise Refusal("this kind of comprehension is not compiled")
     return sequences.transform(reader, parts, give)
 

@@ -200,8 +200,8 @@ def _enumerate(reader: Reader, values: Value, /) -> Value:
     return Lazy(sequences.side_by_side(reader, (values,), is_numbered=True), reader.depth)
 
 
-def _range(reader: Reader, start: Value, stop: Value = None, /) -> Value:
-    bounds = (0, start) if stop is None else (start, stop)
+def _range(reader: Reader, start: Value, stop: Value = ..., /) -> Value:
+    bounds = (0, start) if stop is ... else (start, stop)
     if any(type_of(bound) is not Type.INT for bound in bounds):
         raise refusal("a range between", *bounds)
     return Lazy(sequences.count(reader, *bounds), reader.depth)

@@ -76,7 +76,7 @@ class Reader(Tracer):
         if kind is MethodType:
             return self.call(function.__func__, function.__self__, *arguments, **named)
         if kind is partial:
-            named = {**function.keywords, **named}
+            named = {**self.surroundings.noted(function.keywords), **named}
             given = map(self.surroundings.noted, function.args)
             return self.call(function.func, *given, *arguments, **named)
         if kind is BuiltinMethodType and methods.has_methods(self, function.__self__):

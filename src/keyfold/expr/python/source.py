@@ -16,6 +16,8 @@ Definition = ast.Lambda | ast.FunctionDef
 
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
+_CONSUMERS = {"all", "any", "extend", "join", "list", "max", "min", "sorted", "sum", "tuple"}
+
 
 def definition_of(function: FunctionType) -> Definition:
     code = function.__code__
@@ -161,3 +163,29 @@ def _instructions_in(definition: Definition, code: CodeType) -> int:
         for line, end_line, column, end_column in code.co_positions()
         if line and end_line and column is not None and end_column
     )
+
+
+def read_later(roots: Iterable[ast.AST]) -> set[str]:
+    """Name the variables that functions and generators made in some code may read afterwards."""
+    nodes = [node for root in roots for node in ast.walk(root)]
+    calls = (node for node in nodes if isinstance(node, ast.Call))
+    used_at_once = {
+        argument
+        for call in calls
+        if getattr(call.func, "id", getattr(call.func, "attr", None)) in _CONSUMERS
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords))
+    }
+    return {
+        inner.id
+        for node in nodes
+        if isinstance(node, ast.Lambda | ast.FunctionDef | ast.GeneratorExp)
+        and node not in used_at_once
+        for inner in ast.walk(node)
+        if isinstance(inner, ast.Name) and inner.id not in _own_names(node)
+    }
+
+
+def _own_names(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.GeneratorExp):
+        return set(bound_names([loop.target for loop in node.generators]))
+    return {one.arg for one in ast.walk(node) if isinstance(one, ast.arg)}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from keyfold.expr.python import lookups, operators, sequences
 from keyfold.expr.python.expressions import SYMBOLS, closure
 from keyfold.expr.python.scopes import Scope
-from keyfold.expr.python.source import bound_names, own_nodes
+from keyfold.expr.python.source import bound_names, own_nodes, read_later
 from keyfold.expr.python.surroundings import KNOWN_MODULES
 from keyfold.expr.python.tracer import Catch
 from keyfold.expr.python.values import NUMBERS, Listing, Parts, Raised, Repeat, Value, type_of
@@ -243,6 +243,8 @@ def _loop_over_pieces(reader: Reader, node: ast.For, repeat: Repeat, scope: Scop
 
 def run_turn(reader: Reader, node: ast.For, item: Value, scope: Scope) -> None:
     """Read one turn of a loop whose number of turns is not known."""
+    if read_later(node.body) & {*bound_names([node.target, *node.body])}:
+        raise Refusal("a function that is made in a loop, and reads its variables, is not compiled")
     assign(reader, node.target, item, scope)
     jump = run(reader, node.body, scope)
     if jump and not isinstance(jump.statement, ast.Continue):

@@ -87,8 +87,13 @@ class Surroundings:
     def noted(self, value: Value) -> Value:
         if isinstance(value, SYMBOLIC):
             raise Refusal("the compiler's own objects are not compiled")
-        if type(value) in (list, set, dict):
-            self.objects[id(value)] = value
+        is_changeable = type(value) in (list, set, dict)
+        if (is_changeable and id(value) not in self.objects) or is_tuple(value):
+            if is_changeable:
+                self.objects[id(value)] = value
+            for member in value.values() if type(value) is dict else value:
+                if type(member) not in TYPES:
+                    self.noted(member)
         return value
 
     def is_plain(self, value: Value) -> bool:

@@ -91,6 +91,7 @@ class Tracer:
 
     def suppose(self) -> bool:
         """Fork a path that only declined records take. It is read to see that it is harmless."""
+        self.has_guarded_loop = True  # Its handler may need more than the piece that failed.
         return self._fork(_SUPPOSED)
 
     def is_caught(self, error: type[BaseException]) -> bool:

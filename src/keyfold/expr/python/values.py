@@ -165,6 +165,7 @@ def describe(value: Value) -> str:
 
 def refusal(doing: str, *operands: Value) -> Exception:
     """Say that something is not compiled. With None as an operand, it fails in Python too."""
-    if any(operand is None for operand in operands):
+    are_simple = all(one is None or type(one) in (Expr, tuple, *TYPES) for one in operands)
+    if are_simple and any(operand is None for operand in operands):
         return Raised(TypeError)
     return Refusal(f"{doing} {' and '.join(map(describe, operands))} is not compiled")

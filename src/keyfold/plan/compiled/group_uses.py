@@ -17,8 +17,8 @@ from keyfold.expr.python.expressions import comprehend
 from keyfold.expr.python.methods import LIBRARIES
 from keyfold.expr.python.scopes import Scope
 from keyfold.expr.python.sequences import end_taken
-from keyfold.expr.python.source import body_of, bound_names, definition_of, rebuilt
-from keyfold.expr.python.values import Parts, Raised, Value
+from keyfold.expr.python.source import body_of, bound_names, definition_of, read_later, rebuilt
+from keyfold.expr.python.values import TYPES, Parts, Raised, Value, is_tuple
 from keyfold.expr.refusal import Refusal, placed
 from keyfold.plan.compiled.endings import best, leaders, total
 from keyfold.plan.compiled.reducers import Reducers
@@ -82,6 +82,16 @@ def rewrite(
     return _Rewriter(tallies, reducers, function, depth).run(arguments)
 
 
+def _is_frozen(value: Value) -> bool:
+    """Tell a constant that no later statement can change."""
+    return all(map(_is_frozen, value)) if is_tuple(value) else value is None or type(value) in TYPES
+
+
+def _is_private(node: ast.AST) -> bool:
+    name = getattr(node, "id", getattr(node, "attr", ""))
+    return name.startswith("__") and not name.endswith("__")
+
+
 def _body_of_loop(node: ast.GeneratorExp) -> ast.expr:
     """Gather the parts of a generator expression that run only when it is asked for items."""
     [first, *inner] = node.generators
@@ -102,6 +112,7 @@ class _Rewriter(ast.NodeTransformer):
         self._roles: dict[str, Values | Pair] = {}
         self._literals: dict[str, Value] = {}  # Variables as they are before the statement in hand.
         self._helpers: dict[str, Function] = {}
+        self._read_later: set[str] = set()  # By functions that earlier statements have made.
         self._repeats = 0  # How many loops are around the node in hand.
         every = list(ast.walk(self._original))
         self._locals = {node.arg for node in every if isinstance(node, ast.arg)}
@@ -114,6 +125,8 @@ class _Rewriter(ast.NodeTransformer):
         body, names = body_of(definition), definition.args.posonlyargs + definition.args.args
         if len(names) < len(arguments):
             raise Refusal(f"{self._function.__name__} is given all the values")
+        if any(map(_is_private, ast.walk(definition))):  # Its class would not be around it.
+            raise Refusal("names that start with two underscores are not compiled")
         for name, argument in zip((one.arg for one in names), arguments, strict=False):
             if isinstance(argument, Values | Pair):
                 self._roles[name] = argument
@@ -175,6 +188,10 @@ class _Rewriter(ast.NodeTransformer):
         with placed(self._scope.filename, node):
             assigned, uses_values = bound_names([node]), self._mentions(node)
             result = self._special(node) or self.visit(node)
+            if self._roles.keys() & self._read_later:
+                raise Refusal(WHOLE)
+            if not uses_values:
+                self._read_later |= read_later([node])
             for name in assigned:
                 self._literals.pop(name, None)
             if isinstance(node, ast.Assign) and not uses_values:
@@ -184,7 +201,7 @@ class _Rewriter(ast.NodeTransformer):
     def _note_literals(self, node: ast.Assign) -> None:
         names = bound_names(node.targets)
         scope = Scope(self._scope, names, self._reader.depth)
-        if self._reader.is_plain(value := self._attempt(node.value)):
+        if _is_frozen(value := self._attempt(node.value)):
             try:
                 for target in node.targets:
                     self._reader.assign(target, value, scope)

@@ -89,7 +89,7 @@ class Compiler:
 
                     self._sieves[node] = sieve_for(steps_of([node]), source.splits)
         if sieve := self._sieves[node]:
-            if self.originals.have_changed(node.parent) and self._host.is_cached(node.parent):
+            if self._host.is_cached(node.parent) and self.originals.have_changed(node.parent):
                 return None
             self.originals.skip(filter(self._host.is_cached, [node.parent]))
         return sieve
