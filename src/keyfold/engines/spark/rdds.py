@@ -29,10 +29,11 @@ from keyfold.plan.nodes import Node, Shuffle, lineage
 
 class SparkEngine:
     def __init__(self, master: str | None, conf: Mapping[str, str], settings: Settings) -> None:
-        from pyspark.accumulators import AddingAccumulatorParam
-
         was_warm = Cluster.is_running()
         self.cluster = cluster = Cluster.connect(master, conf)
+        # Only now is it known that PySpark is installed.
+        from pyspark.accumulators import AddingAccumulatorParam
+
         self._settings = settings
         self._feeds = Feeds(cluster)
         self._shipper = Shipper(cluster)
