@@ -54,7 +54,7 @@ class Top:
 
 @dataclass(frozen=True)
 class Grouping:
-    """Has slots, and gives a row for each key; or a top, and gives a row for each value kept."""
+    """Gives a row for each key or, if it has a top, a row for each value kept."""
 
     keys: tuple[Expr, ...]
     slots: tuple[Slot, ...] = ()
