@@ -1,6 +1,7 @@
 """RDD programs and MapReduce jobs give the embedded engine's answers on Spark."""
 
 import builtins
+import gc
 import gzip
 import sys
 import zipfile
@@ -137,6 +138,34 @@ def test_a_cache_is_lazy_and_a_checkpoint_is_whole(on_both, write):
         return [*counts, (doubled.collect(), seen.value, doubled.isCheckpointed())]
 
     assert on_both(program) == [(0, 2), ([0, 2, 4, 6], 4, True)]
+
+
+def test_a_long_lineage_and_a_wide_one(on_both):
+    def program(sc):
+        long = sc.range(2, numSlices=1)
+        for _ in range(250):
+            long = long.map(lambda n: n + 1).coalesce(1)
+        pairs = sc.parallelize([(0, 1)], 1)
+        return long.collect(), sc.union([pairs.reduceByKey(add, 1) for _ in range(3)]).collect()
+
+    assert on_both(program) == ([250, 251], [(0, 1)] * 3)
+
+
+def test_what_was_dropped_is_let_go(sc, cluster):
+    from keyfold.engines.spark.shipping import _broadcasts
+
+    def plan():
+        shared = sc.broadcast(10)
+        return sc.range(4, numSlices=2).map(lambda n: -n * shared.value).sortBy(int, True, 2)
+
+    before = {*cluster.context._jsc.getPersistentRDDs()}
+    rdd = plan()
+    gc.collect()
+    assert (rdd.collect(), len(_broadcasts)) == ([-30, -20, -10, 0], 1)
+    assert {*cluster.context._jsc.getPersistentRDDs()} <= before
+    del rdd
+    gc.collect()
+    assert not _broadcasts
 
 
 def test_an_exception_comes_back_with_its_line(sc, write):

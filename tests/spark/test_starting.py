@@ -33,6 +33,29 @@ def test_master_overrides_the_program(has_spark, start, write):
     assert process.returncode == 0 and not jvm.is_running()
 
 
+def test_a_second_job_starts_spark_again(has_spark, start, write):
+    source = """
+        from mrjob.job import MRJob
+
+        class Lengths(MRJob):
+            def mapper(self, _, line):
+                self.increment_counter("lines", "read")
+                yield line, len(line)
+
+        for path in ("one.txt", "two.txt"):
+            job = Lengths([path])
+            with job.make_runner() as runner:
+                runner.run()
+                print(*job.parse_output(runner.cat_output()), runner.counters())
+    """
+    write("one.txt", "a\n")
+    write("two.txt", "bc\n")
+    job = write("job.py", textwrap.dedent(source))
+    out, err = start(f"run --master local[1] {QUICK_START} {job}").communicate(timeout=100)
+    counters = [{"lines": {"read": 1}}]
+    assert (out.decode(), err) == (f"('a', 1) {counters}\n('bc', 2) {counters}\n", b"")
+
+
 def test_spark_submit(has_spark, write):
     words = f"import keyfold\nprint(*keyfold.words({write('in.txt', 'a a')!r}, explain=True))\n"
     job = write("job.py", textwrap.dedent(PROGRAM.format("keyfold")) + words)

@@ -12,6 +12,8 @@ from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
+from keyfold.plan.handles import Handle
+
 T = TypeVar("T", covariant=True)
 
 _ABOUT_THE_PROCESS = {
@@ -35,6 +37,7 @@ class Captured(Generic[T]):
     pickled: bytes = field(repr=False)
     # Modules and classes exist once in a process, so a copy that uses them is not all its own.
     shares_state: bool
+    handles: frozenset[Handle]  # The pickle names them, and this keeps them alive.
 
     def copy(self) -> T:
         value: T = pickle.loads(self.pickled)
@@ -52,7 +55,8 @@ def capture(value: T, *, is_tree: bool = False) -> Captured[T]:  # type: ignore[
     pickler = _WatchfulPickler(file)
     pickler.fast = is_tree
     pickler.dump(value)
-    return Captured(file.getvalue(), not pickler.packages <= _SAFE_TO_SHARE)
+    shares_state = not pickler.packages <= _SAFE_TO_SHARE
+    return Captured(file.getvalue(), shares_state, frozenset(pickler.handles))
 
 
 def dumps(value: object) -> bytes:
@@ -90,17 +94,20 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _WatchfulPickler(_Pickler):
-    """Notes the packages whose modules, classes and imported functions a value refers to."""
+    """Notes a value's handles, and the packages of its modules, classes and imported functions."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.packages: set[str] = set()
+        self.handles: set[Handle] = set()
 
     def reducer_override(self, value: object) -> Any:
         reduced = super().reducer_override(value)
         module = None
         if type(value) is CodeType:
             self.packages.update(name.partition(".")[0] for name in _imports_of(value))
+        elif type(value) is Handle:
+            self.handles |= {value, *value.inner}
         elif type(value) is ModuleType:
             module = value.__name__
         elif isinstance(value, type | BuiltinFunctionType) or (

@@ -5,6 +5,7 @@ Nodes compare by identity, and engines keep a node's stored results for as long 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -63,14 +64,28 @@ class WholeTextFiles(_Files):
         return len(self.bundles)
 
 
-@dataclass(frozen=True, eq=False)
-class Pipeline:
-    parent: Node = field(repr=False)
-    steps: Captured[tuple[Step, ...]]  # Captured together, so that they share what they shared.
+class _Derived:
+    """Its number of partitions follows from those of its parents."""
 
     @cached_property
     def partitions(self) -> int:
-        return self.parent.partitions
+        # A stack and not recursion: an iterative program's lineage can be very long.
+        waiting: list[Any] = [self]
+        while True:
+            derived = (one for one in parents_of(waiting[-1]) if isinstance(one, _Derived))
+            if uncounted := [one for one in derived if "partitions" not in vars(one)]:
+                waiting += uncounted
+                continue
+            node = waiting.pop()
+            count = vars(node)["partitions"] = _count_partitions(node)
+            if not waiting:
+                return count
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline(_Derived):
+    parent: Node = field(repr=False)
+    steps: Captured[tuple[Step, ...]]  # Captured together, so that they share what they shared.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +96,11 @@ class Shuffle:
     partitions: int
     partitioner: Captured[Partitioner]
     combiner: Captured[Combiner | None]
+    ends_cache: bool = False  # The parent is persisted only until this has read it.
 
 
 @dataclass(frozen=True, eq=False)
-class Union:
+class Union(_Derived):
     parents: tuple[Node, ...] = field(repr=False)
     aligned: bool = False  # The parents are partitioned alike, and like partitions are joined.
 
@@ -96,13 +112,9 @@ class Union:
             return [[(parent, index) for parent in self.parents] for index in indexes]
         return [[(parent, index)] for parent in self.parents for index in range(parent.partitions)]
 
-    @property
-    def partitions(self) -> int:
-        return len(self.members)
-
 
 @dataclass(frozen=True, eq=False)
-class Coalesce:
+class Coalesce(_Derived):
     parent: Node = field(repr=False)
     at_most: int
 
@@ -112,34 +124,24 @@ class Coalesce:
         shares = even_slices(range(self.parent.partitions), self.partitions)
         return [[(self.parent, index) for index in share] for share in shares]
 
-    @property
-    def partitions(self) -> int:
-        return min(self.at_most, self.parent.partitions)
-
 
 @dataclass(frozen=True, eq=False)
-class Cartesian:
+class Cartesian(_Derived):
     left: Node = field(repr=False)
     right: Node = field(repr=False)
 
-    @cached_property
-    def partitions(self) -> int:
-        return self.left.partitions * self.right.partitions
-
 
 @dataclass(frozen=True, eq=False)
-class Zip:
+class Zip(_Derived):
     left: Node = field(repr=False)
     right: Node = field(repr=False)
-
-    @cached_property
-    def partitions(self) -> int:
-        return self.left.partitions
 
 
 Node = (
     Collection | TextFile | WholeTextFiles | Pipeline | Shuffle | Union | Coalesce | Cartesian | Zip
 )
+
+_CUT = Collection((), 0)  # In the place of a parent that is never read again.
 
 
 def parents_of(node: Node) -> tuple[Node, ...]:
@@ -155,7 +157,7 @@ def parents_of(node: Node) -> tuple[Node, ...]:
 
 def lineage(node: Node) -> list[Node]:
     """List a node and each of its ancestors once, nearest first."""
-    nodes, seen = [node], {node}
+    nodes, seen = [node], {node, _CUT}
     for child in nodes:
         parents = [parent for parent in dict.fromkeys(parents_of(child)) if parent not in seen]
         seen.update(parents)
@@ -163,6 +165,25 @@ def lineage(node: Node) -> list[Node]:
     return nodes
 
 
+def cut_ancestors(node: Node) -> None:
+    """Let go of what a node was computed from, now that its rows are stored for good."""
+    fields = vars(node)
+    cut = {"parent": _CUT, "left": _CUT, "right": _CUT, "parents": (), "members": []}
+    fields.update({name: cut[name] for name in cut if name in fields}, partitions=node.partitions)
+
+
 def even_slices(whole: range, count: int) -> list[range]:
     size = len(whole)
     return [whole[size * index // count : size * (index + 1) // count] for index in range(count)]
+
+
+def _count_partitions(node: Node) -> int:
+    counts = [parent.partitions for parent in parents_of(node)]
+    match node:
+        case Union(aligned=False):
+            return sum(counts)
+        case Coalesce(at_most=at_most):
+            return min(at_most, *counts)
+        case Cartesian():
+            return math.prod(counts)
+    return counts[0]

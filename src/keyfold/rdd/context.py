@@ -162,9 +162,9 @@ class SparkContext:
         if not rdds:
             raise ValueError("a union needs at least one RDD")
         shared = rdds[0].partitioner
-        if shared and all(rdd.partitioner == shared for rdd in rdds):
-            return RDD(self, nodes.Union(tuple(rdd._node() for rdd in rdds), True), (), shared)
-        return RDD(self, nodes.Union(tuple(part for rdd in rdds for part in _union_parts(rdd))))
+        aligned = shared is not None and all(rdd.partitioner == shared for rdd in rdds)
+        parts = tuple(part for rdd in rdds for part in _union_parts(rdd, aligned))
+        return RDD(self, nodes.Union(parts, aligned), (), shared if aligned else None)
 
     def broadcast(self, value: T) -> Broadcast[T]:
         return Broadcast._of(value, self._engine)
@@ -274,9 +274,9 @@ class SparkContext:
         return list(itertools.chain.from_iterable(parts))
 
 
-def _union_parts(rdd: Lineage) -> tuple[Node, ...]:
+def _union_parts(rdd: Lineage, aligned: bool) -> tuple[Node, ...]:
     """Open up a union of unions, so that one made in a loop does not nest."""
     node = rdd._node()
-    is_plain = isinstance(node, nodes.Union) and not node.aligned
+    is_alike = isinstance(node, nodes.Union) and node.aligned == aligned
     is_kept = rdd.is_cached or rdd.is_checkpointed
-    return nodes.parents_of(node) if is_plain and not is_kept else (node,)
+    return nodes.parents_of(node) if is_alike and not is_kept else (node,)

@@ -4,7 +4,8 @@ import os
 import sys
 from collections.abc import Callable
 
-from keyfold.engines.local.rdds.engine import LocalEngine, Settings
+from keyfold.engines.local.rdds.engine import LocalEngine
+from keyfold.engines.local.rdds.staged import Settings
 from keyfold.engines.protocol import Engine
 from keyfold.engines.spark.masters import THREADS, was_submitted
 from keyfold.errors import UsageError

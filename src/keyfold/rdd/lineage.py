@@ -108,6 +108,7 @@ class Lineage:
         if not self._checkpoint:
             self._checkpoint = os.path.join(folder, f"rdd-{self._id}")
             self.ctx._engine.persist(self._node(), self._checkpoint)
+            self._base, self._steps = self._node(), ()  # They would keep its ancestors alive.
         self.is_checkpointed = True
 
     def localCheckpoint(self) -> None:

@@ -154,12 +154,15 @@ class Pairs(Transformations):
         return self._cogroup([other], partitions).mapPartitions(matching, True)
 
     def _shuffle(
-        self, parents: Sequence[Node], partitioner: Partitioner, combiner: Combiner | None
+        self,
+        parents: Sequence[Node],
+        partitioner: Partitioner,
+        combiner: Combiner | None,
+        ends_cache: bool = False,
     ) -> RDD[Any]:
         captured = capture(partitioner), capture(combiner)
-        return self._derive(
-            Shuffle(tuple(parents), partitioner.partitions, *captured), (), partitioner
-        )
+        node = Shuffle(tuple(parents), partitioner.partitions, *captured, ends_cache)
+        return self._derive(node, (), partitioner)
 
 
 def _as_iterables(groups: Rows) -> tuple[ResultIterable[Any], ...]:

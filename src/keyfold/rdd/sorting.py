@@ -43,7 +43,8 @@ class Sorting(Pairs):
         if not sample:
             return cast("RDD[Any]", self)
         ranges = RangePartitioner(_choose_bounds(sample, partitions), keyfunc, not ascending)
-        return self._shuffle([pairs._node()], ranges, None)._sort_partitions(ascending, keyfunc)
+        moved = self._shuffle([pairs._node()], ranges, None, ends_cache=pairs is not self)
+        return moved._sort_partitions(ascending, keyfunc)
 
     def sortBy(
         self, keyfunc: Function, ascending: bool = True, numPartitions: int | None = None

@@ -21,7 +21,7 @@ from keyfold.engines.local.rdds.shuffle import read_shuffle
 from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.engines.local.rdds.tasks import Sink, Task
 from keyfold.engines.local.rdds.workspace import Workspace
-from keyfold.engines.spark.shipping import Surroundings, broadcasts
+from keyfold.engines.spark.shipping import Surroundings
 from keyfold.plan.captured import Captured
 from keyfold.plan.combiners import Combiner
 from keyfold.plan.steps import Rows
@@ -77,8 +77,7 @@ class StageWork:
             try:
                 for _, (need, (order, piece)) in items:
                     _delivered.setdefault(need, []).append((order, inbox.adopt(piece)))
-                broadcasts.update(attached)
-                self.surroundings.enter()
+                self.surroundings.enter(attached)
                 output, receipt = self._run(call, folder)
             finally:
                 _delivered.clear()

@@ -17,11 +17,11 @@ from keyfold.engines.local.compiled.splits import (
     tabulate,
 )
 from keyfold.engines.local.compiled.table import Table
-from keyfold.engines.local.rdds.engine import Settings
+from keyfold.engines.local.rdds.staged import Settings
 from keyfold.engines.local.resources import Resources
 from keyfold.engines.spark.calls import pack_rows
 from keyfold.engines.spark.feeds import Feed, Feeds, sources_of
-from keyfold.engines.spark.shipping import Shipper, Surroundings, broadcasts
+from keyfold.engines.spark.shipping import Shipper, Surroundings
 from keyfold.engines.spark.sizing import share_out, task_size
 from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import Split
@@ -53,8 +53,8 @@ class SparkCompiler(Compiler):
     ) -> None:
         host = Host(
             Resources(1, feeds.cluster.task_memory),
-            is_checkpoint=lambda node: node in feeds.kept and bool(feeds.kept[node].checkpoint),
-            is_cached=feeds.kept.__contains__,
+            is_checkpoint=feeds.checkpoints.__contains__,
+            is_cached=feeds.caches.__contains__,
             run_in_python=lambda *stage: None,  # Spark's tasks meet the exception soon enough.
             report=settings.explain,
         )
@@ -103,7 +103,7 @@ class _Work:
     surroundings: Surroundings
 
     def fold(self, index: int, bundles: Iterator[Any], attached: Any) -> Iterator[tuple[int, Any]]:
-        self._enter(attached)
+        self.surroundings.enter(attached)
         splits: list[Split]
         [(splits, others)] = bundles
         tables, *counts = tabulate(self.stage.copy(), splits, Resources(1, self.memory), others)
@@ -114,7 +114,7 @@ class _Work:
                 yield partition, (split, *([column[row] for row in rows] for column in columns))
 
     def reduce(self, index: int, items: Iterator[Any], attached: Any) -> Iterator[Any]:
-        self._enter(attached)
+        self.surroundings.enter(attached)
         assert self.shuffle
         folded = self.merged(items)
         yield _Counts(folded.declined, folded.lines)
@@ -142,10 +142,6 @@ class _Work:
         for row, place in enumerate(places):
             rows[place].append(row)
         return rows
-
-    def _enter(self, attached: Mapping[str, Any]) -> None:
-        broadcasts.update(attached)
-        self.surroundings.enter()
 
 
 def _total(counts: list[_Counts]) -> _Counts:

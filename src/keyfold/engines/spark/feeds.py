@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
 from keyfold.engines.local.compiled.compiler import Compiler
 from keyfold.engines.local.rdds.readers import Reader
-from keyfold.engines.local.rdds.stages import Stage, Survey
+from keyfold.engines.local.rdds.stages import Shelf, Stage, Survey
 from keyfold.engines.spark.calls import Need, pack_rows, read_fed, read_fed_shuffle
 from keyfold.engines.spark.cluster import Cluster, SparkRdd
 from keyfold.engines.spark.hadoop import as_glob
 from keyfold.files.hadoop import needs_hadoop
 from keyfold.files.sources import Source
-from keyfold.plan.actions import Collect
-from keyfold.plan.captured import capture
 from keyfold.plan.nodes import Node, Shuffle, TextFile, WholeTextFiles, even_slices
-
-ALL_ROWS = capture(Collect())
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,29 +24,24 @@ class Feed:
 
     rdd: SparkRdd
     partitions: int
+    stage: int | None = None  # Whose tasks make it, if it is a cache.
 
     @property
     def number(self) -> int:
         return id(self)
 
 
-@dataclass
-class Kept:
-    """A persisted node. Spark computes each partition when it is first needed."""
-
-    checkpoint: str | None
-    feed: Feed | None = None
-    stage: int | None = None
-
-
-@dataclass
-class Feeds:
+class Feeds(Shelf[Feed, Feed]):
     """What an engine has built. Spark frees each RDD's files once its node has gone."""
 
-    cluster: Cluster
-    kept: WeakKeyDictionary[Node, Kept] = field(default_factory=WeakKeyDictionary)
-    shuffled: WeakKeyDictionary[Node, Feed] = field(default_factory=WeakKeyDictionary)
-    rows: WeakKeyDictionary[Node, Feed | None] = field(default_factory=WeakKeyDictionary)
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__()
+        self.cluster = cluster
+        self.rows = WeakKeyDictionary[Node, Feed | None]()
+
+    def stage_to_fill(self, node: Node, indexes: Sequence[int]) -> Stage:
+        """A cache is one RDD, of which Spark computes each partition when it is first needed."""
+        return super().stage_to_fill(node, range(node.partitions))
 
     def rows_of(self, node: Node) -> Feed | None:
         """Give the feed that has a node's own rows, if Spark has to read them or has made them."""
@@ -74,58 +66,35 @@ def sources_of(node: TextFile | WholeTextFiles) -> list[Source]:
     return [source for bundle in node.bundles for source in bundle]
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A stage, and the persisted node whose cache it fills, if that is what it is for."""
-
-    stage: Stage
-    fills: Node | None = None
-
-
-class FeedSurvey(Survey):
+class FeedSurvey(Survey[Feed, Feed]):
     """Gives the embedded engine's readers, except where rows come through Spark."""
 
-    def __init__(self, plan: Plan, feeds: Feeds, compiler: Compiler) -> None:
-        super().__init__(Stage([], plan.stage.goal), {}, {}, compiler)
+    def __init__(self, stage: Stage, feeds: Feeds, compiler: Compiler) -> None:
         self._feeds = feeds
-        self.earlier: Plan | None = None  # Has to be built first.
         self.feeds: dict[int, Feed] = {}
-        self.needs: list[list[Need]] = []  # For each of the stage's inputs.
-        for node, index in plan.stage.inputs:
-            self.needs.append([])
-            self.readers.append((self._compute if plan.fills else self._read)(node, index))
-            if self.earlier:
-                return
+        self.needs: list[set[Need]] = []  # For each of the stage's inputs.
+        super().__init__(stage, feeds, compiler)
 
-    def _read(self, node: Node, index: int) -> Reader:
-        if not (kept := self._feeds.kept.get(node)):
-            return self._compute(node, index)
-        if not kept.feed:
-            self.earlier = self.earlier or Plan(Stage(_all_of(node), ALL_ROWS), node)
-            return partial(read_fed, [])
-        return partial(read_fed, [self._need(kept.feed, index)])
+    def _follow(self, node: Node, index: int) -> Reader:
+        self.needs.append(set())
+        return super()._follow(node, index)
 
-    def _compute(self, node: Node, index: int) -> Reader:
+    def _compute(self, node: Node, index: int, depth: int) -> Reader:
         if not (feed := self._feeds.rows_of(self._compiler.stand_in(node))):
-            return super()._compute(node, index)
+            return super()._compute(node, index, depth)
         # Hadoop may split some files otherwise than we do.
         own = [index]
         if feed.partitions != node.partitions:
             own = list(even_slices(range(feed.partitions), node.partitions)[index])
         return partial(read_fed, [self._need(feed, partition) for partition in own])
 
-    def _read_shuffle(self, node: Shuffle, index: int) -> Reader:
-        if not (feed := self._feeds.shuffled.get(node)):
-            self.earlier = self.earlier or Plan(Stage(_all_of(*node.parents), node))
-            return partial(read_fed, [])
+    def _read_cached(self, feed: Feed, index: int) -> Reader:
+        return partial(read_fed, [self._need(feed, index)])
+
+    def _read_shuffled(self, node: Shuffle, feed: Feed, index: int) -> Reader:
         return partial(read_fed_shuffle, self._need(feed, index), len(node.parents), node.combiner)
 
     def _need(self, feed: Feed, partition: int) -> Need:
         self.feeds[feed.number] = feed
-        if (need := (feed.number, partition)) not in self.needs[-1]:
-            self.needs[-1].append(need)
+        self.needs[-1].add(need := (feed.number, partition))
         return need
-
-
-def _all_of(*nodes: Node) -> list[tuple[Node, int]]:
-    return [(node, index) for node in nodes for index in range(node.partitions)]

@@ -8,45 +8,39 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from keyfold.engines.local.rdds.store import copy_into
+from keyfold.engines.local.rdds.folders import copy_into
 from keyfold.engines.spark.cluster import Cluster
 from keyfold.files.output import writing
-from keyfold.plan.captured import Captured, dumps
-from keyfold.plan.task import ARCHIVES, FILES_VARIABLE, current_task
+from keyfold.plan.captured import Captured, capture
+from keyfold.plan.handles import Handle
+from keyfold.plan.task import ARCHIVES, FILES_VARIABLE
 
-_BROADCASTS_HELD = 16
-
-broadcasts: dict[str, Any] = {}  # Spark's own, by our names. Both the driver and tasks look here.
+_broadcasts: dict[str, Any] = {}  # Spark's own, by our names. Both the driver and tasks look here.
 
 
 @dataclass(frozen=True)
-class Broadcast:
+class _Broadcast:
     name: str
 
-    def load(self) -> Any:
-        # The tasks of a process share one copy.
-        return _load_once(self) if current_task.get() else self.copy()
-
     def copy(self) -> Any:
-        return broadcasts[self.name].value.copy()
-
-
-_load_once = functools.lru_cache(_BROADCASTS_HELD)(Broadcast.copy)
+        return _broadcasts[self.name].value.copy()
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What lets a task find the files and modules that the driver finds."""
+    """What lets a task find the files, modules and broadcasts that the driver finds."""
 
     bundles: tuple[str, ...]  # Archives that Spark has fetched, each with one added file in it.
     import_path: list[str]  # The driver's. Some of it is there if the machines share a disk.
     prepare: Callable[[], None] | None
 
-    def enter(self) -> None:
+    def enter(self, broadcasts: Mapping[str, Any]) -> None:
+        _broadcasts.update(broadcasts)
         entries = [entry for entry in self.import_path if entry not in sys.path]
         sys.path += filter(os.path.exists, entries)
         if self.bundles:
@@ -73,29 +67,25 @@ class Shipper:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._values: dict[str, Captured[Any]] = {}
         self._bundles: list[str] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="keyfold-")
 
-    def share(self, value: Captured[Any]) -> Broadcast:
-        name = os.urandom(16).hex()
+    def share(self, value: Captured[Any]) -> Handle:
+        handle = Handle(_Broadcast(os.urandom(16).hex()), value.handles)
         with self._cluster.calling():
-            broadcasts[name], self._values[name] = self._cluster.context.broadcast(value), value
-        return Broadcast(name)
+            _broadcasts[handle.place.name] = self._cluster.context.broadcast(value)
+        weakref.finalize(handle, _broadcasts.pop, handle.place.name, None)  # Spark then frees it.
+        return handle
 
-    def unshare(self, name: str) -> None:
+    def unshare(self, handle: Handle) -> None:
         # Not destroyed: Spark may have to run an earlier stage again. It frees it after that.
-        if self._values.pop(name, None):
-            broadcasts.pop(name).unpersist()
+        if broadcast := _broadcasts.pop(handle.place.name, None):
+            broadcast.unpersist()
 
     def broadcasts_in(self, work: object) -> dict[str, Any]:
-        """Find the broadcasts that some work uses, itself or through a later broadcast."""
-        found, pickles = {}, [dumps(work)] if self._values else []
-        for name, value in reversed(self._values.items()):
-            if any(name.encode() in pickled for pickled in pickles):
-                found[name] = broadcasts[name]
-                pickles.append(value.pickled)
-        return found
+        """Find the broadcasts that some work uses, itself or through another broadcast."""
+        names = (handle.place.name for handle in capture(work).handles) if _broadcasts else ()
+        return {name: _broadcasts[name] for name in names if name in _broadcasts}
 
     def add_file(self, path: str) -> str:
         """Spark takes no folder, and no name twice, so each file goes in an archive of its own."""
@@ -115,7 +105,5 @@ class Shipper:
         return Surroundings(tuple(self._bundles), list(map(os.path.abspath, sys.path)), prepare)
 
     def close(self) -> None:
-        for name in self._values:
-            del broadcasts[name]
-        self._values.clear()
+        _broadcasts.clear()
         self._scratch.cleanup()

@@ -12,7 +12,7 @@ from typing import Any
 import loky
 
 from keyfold.engines.local.rdds import worker
-from keyfold.engines.local.rdds.store import make_folder
+from keyfold.engines.local.rdds.folders import make_folder
 from keyfold.engines.tracebacks import Failure
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import writing

@@ -2,118 +2,120 @@
 
 from __future__ import annotations
 
-import shutil
-import weakref
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary, WeakSet
 
-from keyfold.engines.local.compiled.compiler import Compiler
+from keyfold.engines.local.compiled.compiler import Compiler, Goal
 from keyfold.engines.local.rdds import readers
 from keyfold.engines.local.rdds.readers import Reader
-from keyfold.engines.local.rdds.shuffle import Buckets, read_shuffle, write_shuffle
-from keyfold.engines.local.rdds.store import Stored
+from keyfold.engines.local.rdds.shuffle import write_shuffle
 from keyfold.engines.local.rdds.tasks import Sink, apply_action, keep_rows
 from keyfold.plan import nodes
-from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured
 from keyfold.plan.nodes import Node, Shuffle
 
+# How an engine keeps one partition of a persisted node, and the map side's output for a shuffle.
+Cached = TypeVar("Cached")
+Shuffled = TypeVar("Shuffled")
+
 _BYTES_PER_ROW = 8
-
-
-class Folder:
-    """The path of a temporary folder, which is removed when nothing refers to this any more."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.remove = weakref.finalize(self, shutil.rmtree, path, ignore_errors=True)
-        self.remove.atexit = False  # The engine removes them all, after it has ended the workers.
-
-
-@dataclass
-class Cached:
-    """The partitions of a persisted node that have been computed."""
-
-    folder: Folder
-    checkpoint: str | None
-    partitions: dict[int, Stored] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Shuffled:
-    """The map side's output: for each parent, what each of its tasks wrote."""
-
-    folder: Folder
-    sides: list[list[Buckets]]
+_MOST_NESTED = 64  # Readers. Each takes several of Python's frames to build, pickle and run.
+_NOTHING: Reader = partial(readers.read_in_turn, ())
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Some partitions, and the goal that their rows go to: an action, a shuffle or a cache."""
+    """Some partitions, and the action or shuffle that their rows go to, or else their cache."""
 
     inputs: Sequence[tuple[Node, int]]
-    goal: Captured[Action] | Shuffle | Cached
+    goal: Goal | None
 
-    def sink(self, index: int) -> Sink:
+    def sink(self, index: int, checkpoint: str | None = None) -> Sink:
         match self.goal:
             case Shuffle(partitioner=partitioner, combiner=combiner):
                 return partial(write_shuffle, partitioner, combiner)
-            case Cached(checkpoint=checkpoint):
+            case None:
                 return partial(keep_rows, checkpoint)
             case action:
                 return partial(apply_action, action, index)
 
 
-class Survey:
+class Shelf(Generic[Cached, Shuffled]):
+    """What stages leave for later ones, each thing for as long as its node lives."""
+
+    def __init__(self) -> None:
+        self.caches = WeakKeyDictionary[Node, dict[int, Cached]]()  # Of every persisted node.
+        self.checkpoints = WeakKeyDictionary[Node, str]()
+        self.shuffles = WeakKeyDictionary[Node, Shuffled]()
+        self.expiring = WeakSet[Node]()  # Caches that no job after this one needs.
+
+    def stage_to_fill(self, node: Node, indexes: Sequence[int]) -> Stage:
+        wanted = range(node.partitions) if node in self.checkpoints else indexes
+        return Stage([(node, index) for index in wanted], None)
+
+    def left_of(self, stage: Stage) -> Stage | None:
+        """Give the part of a stage that has not been run for another's sake."""
+        if isinstance(stage.goal, Shuffle):
+            return None if stage.goal in self.shuffles else stage
+        inputs = [(node, index) for node, index in stage.inputs if index not in self.caches[node]]
+        return replace(stage, inputs=inputs) if inputs else None
+
+
+class Survey(ABC, Generic[Cached, Shuffled]):
     """Follows a stage back to its sources, to find its readers or what has to run before it."""
 
-    def __init__(
-        self,
-        stage: Stage,
-        cached: Mapping[Node, Cached],
-        shuffled: Mapping[Node, Shuffled],
-        compiler: Compiler,
-    ) -> None:
-        self._compiler = compiler
-        self._cached = cached
-        self._shuffled = shuffled
-        self._missing: dict[Node, dict[int, None]] = {}
+    def __init__(self, stage: Stage, shelf: Shelf[Cached, Shuffled], compiler: Compiler) -> None:
+        self.stage = stage
         self.input_bytes = 0
         self.shares_state = False
+        self._shelf = shelf
+        self._compiler = compiler
+        self._missing = defaultdict[Node, set[int]](set)  # With no indexes for a shuffle.
         if isinstance(stage.goal, Shuffle):
             self._note(stage.goal.partitioner, stage.goal.combiner)
-        elif isinstance(stage.goal, Captured):
+        elif stage.goal:
             self._note(stage.goal)
-        read = self._compute if isinstance(stage.goal, Cached) else self._read
-        self.readers = [read(node, index) for node, index in stage.inputs]
+        self.readers = [self._follow(node, index) for node, index in stage.inputs]
 
     def earlier_stages(self) -> list[Stage]:
         """List the stages that have to run before the readers are of use."""
         stages = []
         for node, indexes in self._missing.items():
             if indexes:
-                cached = self._cached[node]
-                wanted = range(node.partitions) if cached.checkpoint else sorted(indexes)
-                stages.append(Stage([(node, index) for index in wanted], cached))
+                stages.append(self._shelf.stage_to_fill(node, sorted(indexes)))
             elif isinstance(node, Shuffle):
-                inputs = [
-                    (side, index) for side in node.parents for index in range(side.partitions)
-                ]
+                inputs = [(side, at) for side in node.parents for at in range(side.partitions)]
                 stages.append(Stage(inputs, node))
         return stages
 
-    def _read(self, node: Node, index: int) -> Reader:
-        if node not in self._cached:
-            return self._compute(node, index)
-        if (stored := self._cached[node].partitions.get(index)) is None:
-            self._missing.setdefault(node, {})[index] = None
-            return _NOTHING
-        self.input_bytes += stored.size
-        return partial(readers.read_stored, stored)
+    @abstractmethod
+    def _read_cached(self, cached: Cached, index: int) -> Reader: ...
 
-    def _compute(self, node: Node, index: int) -> Reader:
+    @abstractmethod
+    def _read_shuffled(self, node: Shuffle, shuffled: Shuffled, index: int) -> Reader: ...
+
+    def _follow(self, node: Node, index: int) -> Reader:
+        return (self._read if self.stage.goal else self._compute)(node, index, 0)
+
+    def _read(self, node: Node, index: int, depth: int) -> Reader:
+        caches = self._shelf.caches
+        if depth >= _MOST_NESTED and node not in caches:
+            caches[node] = {}
+            self._shelf.expiring.add(node)
+        if node not in caches:
+            return self._compute(node, index, depth)
+        if index not in caches[node]:
+            self._missing[node].add(index)
+            return _NOTHING
+        return self._read_cached(caches[node][index], index)
+
+    def _compute(self, node: Node, index: int, depth: int) -> Reader:
+        read = partial(self._read, depth=depth + 1)
         match node := self._compiler.stand_in(node):
             case nodes.Collection(slices, length):
                 self._note(slices[index])
@@ -133,34 +135,20 @@ class Survey:
                 return partial(readers.read_through, lines, steps, index)
             case nodes.Pipeline(parent, steps):
                 self._note(steps)
-                return partial(readers.read_through, self._read(parent, index), steps, index)
+                return partial(readers.read_through, read(parent, index), steps, index)
             case nodes.Union() | nodes.Coalesce():
-                members = [self._read(*member) for member in node.members[index]]
-                return partial(readers.read_in_turn, members)
+                return partial(readers.read_in_turn, [read(*one) for one in node.members[index]])
             case nodes.Cartesian(left, right):
                 row, column = divmod(index, right.partitions)
-                pair = self._read(left, row), self._read(right, column)
-                return partial(readers.read_product, *pair)
+                return partial(readers.read_product, read(left, row), read(right, column))
             case nodes.Zip(left, right):
-                pair = self._read(left, index), self._read(right, index)
-                return partial(readers.read_zipped, *pair)
+                return partial(readers.read_zipped, read(left, index), read(right, index))
             case nodes.Shuffle():
-                return self._read_shuffle(node, index)
-
-    def _read_shuffle(self, node: Shuffle, index: int) -> Reader:
-        if node not in self._shuffled:
-            self._missing.setdefault(node, {})
-            return _NOTHING
-        self._note(node.combiner)
-        sides = [
-            [run for buckets in side for run in buckets[index]]
-            for side in self._shuffled[node].sides
-        ]
-        self.input_bytes += sum(run.size for side in sides for run in side)
-        return partial(read_shuffle, sides, node.combiner)
+                if node not in self._shelf.shuffles:
+                    self._missing.setdefault(node, set())
+                    return _NOTHING
+                self._note(node.combiner)
+                return self._read_shuffled(node, self._shelf.shuffles[node], index)
 
     def _note(self, *captures: Captured[Any]) -> None:
         self.shares_state |= any(captured.shares_state for captured in captures)
-
-
-_NOTHING: Reader = partial(readers.read_in_turn, ())

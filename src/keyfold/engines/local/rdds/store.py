@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import pickle
-import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from keyfold.engines.local.rdds.folders import make_folder
 from keyfold.files.output import writing
 from keyfold.files.sources import reading
 from keyfold.plan.captured import dumps
@@ -151,21 +151,3 @@ class Spool:
             with open(self._path, "ab") as file:
                 self._written += file.write(pending)
         pending.clear()
-
-
-def make_folder(path: str) -> None:
-    """Make a folder and any that are missing above it, for this user alone."""
-    if not os.path.isdir(parent := os.path.dirname(path)):
-        make_folder(parent)
-    os.makedirs(path, mode=0o700, exist_ok=True)
-
-
-def copy_into(folder: str, path: str) -> str:
-    """Copy a file or folder into a temporary folder, and give the copy's path."""
-    with writing(f"the temporary folder {folder}"):
-        make_folder(folder)
-    target = os.path.join(folder, os.path.basename(os.path.abspath(path)))
-    with reading(path):
-        if os.path.isdir(path):
-            return shutil.copytree(path, target, dirs_exist_ok=True)
-        return shutil.copy(path, target)
