@@ -14,7 +14,7 @@ from keyfold.tables.options import Options, Settings
 from keyfold.tables.reading.evidence import Evidence
 from keyfold.tables.reading.head import Head
 from keyfold.tables.reading.selectors import DATE_PARTS
-from keyfold.tables.reading.table_file import TableFile
+from keyfold.tables.reading.table import Table
 
 
 def complete_column(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
@@ -40,6 +40,5 @@ def _names(context: click.Context) -> list[str]:
         for source in find_sources(stored[:1]):
             if not source.pipe:
                 head = Head.read(source, settings.encoding, settings.skip or 0)
-                file = TableFile(head, settings, [], Evidence(), needs_cells=True)
-                return file.layout.names or []
+                return Table(head, settings, [], Evidence(), needs_cells=True).layout.names or []
     return []

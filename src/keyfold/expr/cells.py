@@ -2,15 +2,14 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from keyfold.expr.framing import BLANKS, Rows, is_decoded
 from keyfold.expr.nodes import BadRecord, Type, operation
 from keyfold.expr.relations import RELATIONS
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """What a row must look like to be read."""
 
     rows: Rows
@@ -40,8 +39,9 @@ def split_row(row: str, rows: Rows) -> list[str]:
         return [_undress(cell, rows) for cell in _match_cells(row, rows)]
     if rows.separator == BLANKS:
         return [cell for cell in row.replace("\t", " ").split(" ") if cell]
-    blanks = rows.blanks
-    return [cell.strip(blanks) for cell in row.split(rows.separator)]
+    found, blanks = row.split(rows.separator), rows.blanks
+    has_blanks = " " in row or ("\t" in blanks and "\t" in row)
+    return [cell.strip(blanks) for cell in found] if has_blanks else found
 
 
 def _match_cells(row: str, rows: Rows) -> list[re.Match[str]]:

@@ -19,7 +19,9 @@ MOST_DIGITS = 38
 EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
 _MISSING = re.compile(r"(?i)(#?n/?a|[-+]?nan|null|\\N|[-‐-―−]+|\*+|)")
-_CURRENCY = r"[A-Z]{0,3}[$¢-¥֏؋৳฿₠-⃀﹩＄￠￡￥￦]|[A-Z]{3}(?=\s)|S?Fr\."
+_PLAIN = re.compile(r"(-?)([0-9]+)(?:([.,])([0-9]+))?")
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
+_CURRENCY = r"[A-Z]{0,3}[$¢-¥֏؋৳฿₠-⃀﹩＄￠￡￥￦]|[A-Z]{3}(?=\s)|S?Fr[.,]"
 _UNIT = r"(?:[^\W\d_]|[°%‰$¢-¥฿₠-⃀℃℉])(?:[^\d()\-−]{0,15}[^\d\s()\-−])?(?:(?<=m)[23])?"
 _FOOTNOTE = "[*#†‡]{0,3}"  # As in 35.5*, for an estimate. The number stands all the same.
 _LARGEST_EXPONENT, _MOST_DECIMALS = 308, 400  # What a double can show, and a little more.
@@ -48,34 +50,41 @@ class Written(NamedTuple):
 
 
 @cache
-def _grammar(point: str, grouped: bool) -> re.Pattern[str]:
-    marks = " \u00a0\u202f\u2009'’" + ({".": ",", ",": "."}[point] if grouped else "")
+def _grammar() -> re.Pattern[str]:
+    """It has a decimal point. One for each spelling would take milliseconds more to compile."""
+    marks = ", \u00a0\u202f\u2009'’"
     thousands = rf"[1-9][0-9]{{0,2}}(?P<mark>[{marks}])(?:[0-9]{{2,3}}(?P=mark))*[0-9]{{3}}"
     return re.compile(
         rf"(?P<before>\s*(?:(?P<open>\()\s*)?(?:(?P<sign>[-+−–])\s*)?"
         rf"(?:(?P<currency>{_CURRENCY})\s*(?P<late_sign>[-+−])?)?)"
-        rf"(?=[{point}]?[0-9])(?P<whole>{thousands}|[0-9]*)(?:[{point}](?P<fraction>[0-9]*))?"
+        rf"(?=\.?[0-9])(?P<whole>{thousands}|[0-9]*)(?:\.(?P<fraction>[0-9]*))?"
         rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
-        rf"(?P<after>(?:(?<=[{point}])[-–—]{{1,2}}+)?+"  # A price of 12,- has no cents.
+        rf"(?P<after>(?:(?<=\.)[-–—]{{1,2}}+)?+"  # A price of 12.- has no cents.
         rf"(?P<minus>-)?(?:\s*(?P<unit>{_UNIT}))?(?P<late_minus>-)?(?(open)\s*\))"
         rf"{_FOOTNOTE}\s*)"
     )
 
 
 def take_apart(text: str, point: str = ".", grouped: bool = True) -> Written | None:
-    if not (found := _grammar(point, grouped).fullmatch(text)):
+    pointed = text if point == "." else text.translate(_SWAPPED_MARKS)
+    if plain := _PLAIN.fullmatch(pointed):  # Most files never need the grammar.
+        sign, whole, mark, fraction = plain.groups()
+        if mark != ",":
+            return Written(sign, whole, "", fraction, None, "", bool(sign), "")
+        if len(fraction) != 3:
+            return None
+    found = _grammar().fullmatch(pointed)
+    if not found or (found["mark"] == "," and not grouped):
         return None
-    signs = [
-        sign for sign in found.group("open", "sign", "late_sign", "minus", "late_minus") if sign
-    ]
-    if len(signs) > 1:
-        return None
-    before, whole, mark, fraction, exponent, after, currency, unit = found.group(
-        "before", "whole", "mark", "fraction", "exponent", "after", "currency", "unit"
+    signs = [*filter(None, found.group("open", "sign", "late_sign", "minus", "late_minus"))]
+    before, whole, mark, after, currency, unit = (
+        text[found.start(name) : found.end(name)]
+        for name in ("before", "whole", "mark", "after", "currency", "unit")
     )
-    negative = bool(signs) and signs != ["+"]
-    unit = (currency or "") + "".join((unit or "").split())
-    return Written(before, whole, mark or "", fraction, exponent, after, negative, unit)
+    if len(signs) > 1 or currency.endswith(","):
+        return None
+    negative, unit = signs not in ([], ["+"]), currency + "".join(unit.split())
+    return Written(before, whole, mark, found["fraction"], found["exponent"], after, negative, unit)
 
 
 @dataclass(frozen=True)
@@ -113,7 +122,7 @@ def number(text: str, spelling: NumberSpelling) -> Number | None:
     if value in spelling.missing_values:
         return None
     if written.unit != spelling.unit:
-        own, usual = (f"the unit {u!r}" if u else "no unit" for u in (written.unit, spelling.unit))
+        own, usual = unit_in_words(written.unit), unit_in_words(spelling.unit)
         raise BadRecord(f"{quoted(text)} has {own}, but earlier values have {usual}")
     if spelling.is_unsure and (other := take_apart(text, ",")) and other.value != value:
         raise BadRecord(f"{quoted(text)} {two_readings(text)}")
@@ -126,6 +135,10 @@ def number(text: str, spelling: NumberSpelling) -> Number | None:
     if len(written.fraction or "") > _MOST_DECIMALS:
         raise BadRecord(f"{quoted(text)} has more than {_MOST_DECIMALS} decimals")
     return value
+
+
+def unit_in_words(unit: str) -> str:
+    return f"the unit {unit!r}" if unit else "no unit"
 
 
 def two_readings(text: str) -> str:

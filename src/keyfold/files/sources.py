@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 STANDARD_INPUT = "-"
+_HIDDEN = ("_", ".")  # How the names start that a folder or a glob leaves out.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,17 @@ class Source:
             return self.remote.open(self.size)
         return io.FileIO(os.path.join(self.folder, self.path))
 
+    def stored_start(self, most: int) -> bytes | None:
+        """Read a local file's first bytes in one call. If it takes more, or fails, give None."""
+        if not self.size or self.remote or self.folder:
+            return None
+        try:
+            with io.FileIO(self.path) as stored:
+                data = stored.read(min(most, self.size + 1))
+        except OSError:
+            return None
+        return data if len(data) == min(most, self.size) else None
+
 
 def find_sources(patterns: Iterable[str]) -> list[Source]:
     """List what the patterns name, in their order, with each folder's files in name order."""
@@ -65,7 +77,7 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise KeyfoldError(f"cannot read {redacted(name)}: {error.strerror or error}") from error
+        raise _unreadable(name, error) from error
 
 
 def list_url(url: str) -> list[Source]:
@@ -96,20 +108,27 @@ def _expand(pattern: str) -> list[Source]:
 
 
 def _walk(path: str) -> Iterator[Source]:
-    with reading(path):
+    try:
         status = os.stat(path)
         if stat.S_ISREG(status.st_mode):
             yield Source(path, status.st_size)
         elif stat.S_ISDIR(status.st_mode):
+            folder = os.path.join(path, "")
             for name in sorted(os.listdir(path)):
-                if not _is_hidden(name):
-                    yield from _walk(os.path.join(path, name))
+                if not name.startswith(_HIDDEN):
+                    yield from _walk(folder + name)
         else:
             yield Source(path, None, pipe=Pipe(io.FileIO(path)))
+    except OSError as error:  # To enter `reading` for each file would double the time.
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(name: str, error: OSError) -> KeyfoldError:
+    return KeyfoldError(f"cannot read {redacted(name)}: {error.strerror or error}")
 
 
 def _is_hidden(path: str) -> bool:
-    return os.path.basename(path).startswith(("_", "."))
+    return os.path.basename(path).startswith(_HIDDEN)
 
 
 def _hidden_parts(path: str) -> int:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from keyfold import machine
@@ -67,77 +66,45 @@ def at_least(least: int, name: str, number: Any) -> int | None:
     return number
 
 
-@dataclass(frozen=True)
 class Settings:
-    where: tuple[str, ...]
-    sep: str | None
-    header: bool | None
-    skip: int | None
-    encoding: str | None  # None for UTF-8.
-    decimal: str | None
-    date_format: str | None
-    missing: frozenset[str]
-    ignore_case: bool
-    skip_bad: bool
-    rejects: str | None
-    sort: tuple[str, ...]
-    desc: bool
-    limit: int | None
-    round: int | None
-    format: str | None
-    output: str | None
-    plot: bool
-    plot_file: str | None
-    master: str | None
-    conf: Mapping[str, str]
-    threads: int
-    memory: int
-    explain: bool
-    quiet: bool
-
-    def __post_init__(self) -> None:
+    def __init__(self, options: Options) -> None:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        self.where = texts(options.get("where"))
+        self.sep = _separator(options.get("sep"))
+        self.header = _header(options.get("header"))
+        self.skip = at_least(0, "--skip", options.get("skip"))
+        self.encoding = _encoding(options.get("encoding"))  # None for UTF-8.
+        self.decimal = _one_of((".", ","), "--decimal", options.get("decimal"))
+        self.date_format = options.get("date_format")
+        self.missing = frozenset(text.strip() for text in texts(options.get("missing")))
+        self.ignore_case = bool(options.get("ignore_case"))
+        self.rejects = _path(options.get("rejects"))
+        self.skip_bad = bool(options.get("skip_bad") or self.rejects)
+        self.sort = texts(options.get("sort"))
+        self.desc = bool(options.get("desc"))
+        self.limit = at_least(0, "--limit", options.get("limit"))
+        self.round = at_least(0, "--round", options.get("round"))
+        self.format = known_format(options.get("format"))
+        self.output = _path(options.get("output"))
+        self.plot = bool(options.get("plot"))
+        self.plot_file = _path(options.get("plot_file"))
+        self.master = options.get("master")
+        self.conf = {key: str(value) for key, value in (options.get("conf") or {}).items()}
+        threads = at_least(1, "--threads", options.get("threads"))
+        self.threads = min(threads or machine.usable_cpus(), 1024)
+        self.memory = _memory(options.get("memory"))
+        self.explain = bool(options.get("explain"))
+        self.quiet = bool(options.get("quiet"))
+        self.is_on_spark = self.master is not None or was_submitted()
         if self.master is not None:
             require_valid(self.master)
         if self.conf and not self.is_on_spark:
             raise UsageError("--conf is for Spark, so it needs --master")
 
-    @property
-    def is_on_spark(self) -> bool:
-        return self.master is not None or was_submitted()
-
     @classmethod
     def of(cls, options: Options) -> Settings:
-        if unknown := options.keys() - Options.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        get: Callable[[str], Any] = options.get
-        memory = get("memory")
-        return cls(
-            where=texts(get("where")),
-            sep=_separator(get("sep")),
-            header=_header(get("header")),
-            skip=at_least(0, "--skip", get("skip")),
-            encoding=_encoding(get("encoding")),
-            decimal=_one_of((".", ","), "--decimal", get("decimal")),
-            date_format=get("date_format"),
-            missing=frozenset(text.strip() for text in texts(get("missing"))),
-            ignore_case=bool(get("ignore_case")),
-            skip_bad=bool(get("skip_bad") or get("rejects")),
-            rejects=_path(get("rejects")),
-            sort=texts(get("sort")),
-            desc=bool(get("desc")),
-            limit=at_least(0, "--limit", get("limit")),
-            round=at_least(0, "--round", get("round")),
-            format=known_format(get("format")),
-            output=_path(get("output")),
-            plot=bool(get("plot")),
-            plot_file=_path(get("plot_file")),
-            master=get("master"),
-            conf={key: str(value) for key, value in (get("conf") or {}).items()},
-            threads=min(at_least(1, "--threads", get("threads")) or machine.usable_cpus(), 1024),
-            memory=machine.default_memory() if memory is None else _memory(memory),
-            explain=bool(get("explain")),
-            quiet=bool(get("quiet")),
-        )
+        return cls(options)
 
 
 def known_format(name: str | None) -> str | None:
@@ -180,7 +147,9 @@ def _encoding(name: str | None) -> str | None:
     return None if codecs.lookup(name).name in ("utf-8", "utf-8-sig") else name
 
 
-def _memory(size: str | int) -> int:
+def _memory(size: str | int | None) -> int:
+    if size is None:
+        return machine.default_memory()
     if (memory := machine.parse_size(size)) < _LEAST_MEMORY:
         raise UsageError(f"--memory must be at least {_LEAST_MEMORY >> 20}MB")
     return memory

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -14,14 +13,16 @@ from keyfold.expr.cells import quoted
 from keyfold.expr.framing import decode
 from keyfold.expr.numbers import NumberSpelling, is_missing
 from keyfold.tables.options import Settings
-from keyfold.tables.reading.date_spelling import Doubt, date_patterns, settle_dates
+from keyfold.tables.reading.date_spelling import date_patterns, settle_dates
+from keyfold.tables.reading.evidence import Doubt
 from keyfold.tables.reading.head import Head
 from keyfold.tables.reading.kinds import Kind, any_number, kind_of
 from keyfold.tables.reading.number_spelling import settle_numbers
-from keyfold.tables.reading.rows import FIRST_ROWS, Cutter, Row
+from keyfold.tables.reading.rows import FIRST_ROWS, Cutter
 from keyfold.tables.reading.selectors import Selector
 
 _FEW_ROWS = 20  # Most questions are settled by then.
+_LARGEST_BATCH = 1 << 15  # Bytes.
 
 
 class Contents(NamedTuple):
@@ -36,8 +37,7 @@ class Contents(NamedTuple):
         return min(held) if len(held) == 1 else Contents(min(held).kind, is_uniform=False)
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     body: Head  # From the first row of data.
     cutter: Cutter
     selector: Selector
@@ -86,7 +86,7 @@ class Column:
 
     def refusal(self, doubt: Doubt) -> KeyfoldError:
         rows = self.cutter.cut(self.body.data)
-        start = next((row.start for row in rows if self.text(row) == doubt.cell), 0)
+        start = next((row.start for row in rows if self.selector.text_in(row) == doubt.cell), 0)
         place = f"{self.body.source.name}, line {self.body.line_at(start)}"
         return KeyfoldError(f"{place}: {quoted(doubt.cell)} {doubt.reason}")
 
@@ -98,7 +98,9 @@ class Column:
             signs[b'"'] = rb'"[^",\n]{1,24}+,(?<=[0-9],)[0-9]'
         else:
             signs[b","] = rb",[0-9]"
-        return any(byte in data and re.search(sign, data) for byte, sign in signs.items())
+        if not any(byte in data and re.search(sign, data) for byte, sign in signs.items()):
+            return False
+        return any("." in text or "," in text for text in map("".join, self._batches()))
 
     def _other_cells(self) -> Iterator[str]:
         for row in islice(self.cutter.cut(self.body.data), FIRST_ROWS):
@@ -109,34 +111,33 @@ class Column:
         return (text for text in self._distinct() if not is_missing(text, missing))
 
     def _distinct(self) -> Iterator[str]:
-        """Every question goes by these, since `_texts` may or may not repeat a text."""
+        """Every question goes by these, since batches may or may not repeat a text."""
         seen = {self.name}
-        for text in self._texts():
+        for text in chain.from_iterable(self._batches()):
             if text not in seen:
                 seen.add(text)
                 yield text
 
-    def _texts(self) -> Iterator[str]:
-        rows, end = self.cutter.cut(self.body.data), 0
+    def _batches(self) -> Iterator[Sequence[str]]:
+        """Yield the texts a row at a time, and then ever more at once."""
+        data, cutter, selector = self.body.data, self.cutter, self.selector
         if self.settings.skip_bad:  # The first value settles much, so it must not be the odd one.
-            yield from _usual_first(
-                [*map(self.text, islice(self.cutter.cut(self.body.data), _FEW_ROWS))]
-            )
+            yield _usual_first([*map(selector.text_in, islice(cutter.cut(data), _FEW_ROWS))])
+        rows, start, size = cutter.cut(data), 0, 1 << 11
         for row in islice(rows, _FEW_ROWS):
-            end = row.end
-            yield self.text(row)
-        rest, column = self.body.data[end:], self.selector.column
-        if column is None or self.selector.span or b'"' in rest:
-            yield from map(self.text, rows)
-        else:
-            yield from chain.from_iterable(_unquoted_cells(rest, self.cutter, column))
-
-    def text(self, row: Row) -> str:
-        column, span = self.selector.column, self.selector.span
-        if column is not None and column >= len(row.cells):
-            return ""
-        text = row.text if column is None else row.cells[column]
-        return text[slice(*span)].strip(" \t") if span else text
+            start = row.end
+            yield [selector.text_in(row)]
+        if selector.column is None or selector.span or b'"' in data:  # A row may span lines.
+            yield from ([selector.text_in(row)] for row in rows)
+            return
+        while start < len(data):
+            stop = data.find(b"\n", start + size) + 1 or len(data)
+            columns = cutter.columns(decode(data[start:stop])) or []
+            if selector.column < len(columns):
+                yield columns[selector.column]
+            else:
+                yield [*map(selector.text_in, cutter.cut(data[start:stop]))]
+            start, size = stop, min(2 * size, _LARGEST_BATCH)
 
 
 def _usual_first(texts: list[str]) -> list[str]:
@@ -150,15 +151,3 @@ def _usual_first(texts: list[str]) -> list[str]:
     }
     counts = Counter(looks[text] for text in texts)
     return sorted(texts, key=lambda text: -counts[looks[text]])
-
-
-def _unquoted_cells(data: bytes, cutter: Cutter, column: int) -> Iterator[list[str]]:
-    """Cut out one column, in growing batches, at a tenth of the cost of making rows."""
-    separator = None if cutter.is_aligned else cutter.separator.encode()
-    start, size = 0, 1 << 11
-    while start < len(data):
-        stop = data.find(b"\n", start + size) + 1 or len(data)
-        rows = (line.split(separator, column + 1) for line in data[start:stop].splitlines())
-        cells = dict.fromkeys(row[column] for row in rows if len(row) > column)
-        yield [decode(cell).strip(" \t") for cell in cells]
-        start, size = stop, 2 * size

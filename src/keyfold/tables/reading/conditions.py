@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from keyfold.errors import UsageError
 from keyfold.expr.cells import canonical, matches, text_is
@@ -26,8 +26,7 @@ from keyfold.tables.reading.selectors import Selector
 from keyfold.tables.reading.table_file import TableFile
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(NamedTuple):
     key: str
     relation: str
     text: str
@@ -62,7 +61,7 @@ class Condition:
             case Kind.DATE:
                 return [self._on_date(file, selector)]
             case Kind.TIME if re.match("[0-9]:", self.text):
-                return replace(self, text=f"0{self.text}").filters(file, settings)
+                return self._replace(text=f"0{self.text}").filters(file, settings)
         text = file.text(selector)
         is_present = number_is(text_presence(text, settings.missing), "=", 1)
         return [*([is_present] if self.is_order else []), self.on_text(text, settings)]

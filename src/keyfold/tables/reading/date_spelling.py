@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cache
 
 from keyfold.expr.dates import DateSpelling, date
 from keyfold.expr.nodes import BadRecord
 from keyfold.expr.numbers import is_missing
+from keyfold.tables.reading.evidence import Doubt
 
 EPOCHS = {"epoch": 1, "epoch-ms": 1000}  # Ticks in a second.
 SPREADSHEET = "excel"
@@ -24,10 +24,11 @@ _NEED_A_WORD = {
 
 # Each is tried only on texts that start in its way, which spares compiling all the others.
 _PATTERNS = {
-    r"[0-9]{4}-": ["%Y-%m-%d", "%Y-%m", "%Y-%b-%d"],
+    r"[0-9]{4}-[0-9]": ["%Y-%m-%d", "%Y-%m"],
+    r"[0-9]{4}-[A-Za-z]": ["%Y-%b-%d"],
     r"[0-9]{4}[^-0-9]": ["%Y/%m/%d", "%Y.%m.%d", "%Y/%m", "%Y年%m月%d日", "%Y年%m月"],
     r"[0-9]{4}([0-9]|$)": ["%Y%m%d", "%Y%m", "%Y"],
-    r"[0-9]{1,2}[-/.][0-9]": [
+    r"([0-9]{1,2}[-/.]){2}[0-9]{4}": [
         f"{first}{mark}{second}{mark}%Y"
         for mark in "/.-"
         for first, second in [("%d", "%m"), ("%m", "%d")]
@@ -55,14 +56,6 @@ _PATTERNS = {
         "%a %b %d %H:%M:%S %Y",
     ],
 }
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A cell allows two readings, or none. Doubts are all equal, so that files can share a plan."""
-
-    cell: str = field(compare=False)
-    reason: str = field(compare=False)  # It says which option settles it.
 
 
 def date_patterns(text: str) -> Iterator[str]:

@@ -15,6 +15,17 @@ _Finding = TypeVar("_Finding", bound=Hashable)
 _Verdict = TypeVar("_Verdict", bound=Hashable)
 
 
+class Doubt:
+    """A cell allows two readings, or none. Doubts are all equal, so that files can share a plan."""
+
+    def __init__(self, cell: str, reason: str) -> None:
+        self.cell = cell
+        self.reason = reason  # It says which option settles it.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Doubt)
+
+
 class Evidence:
     """One round of planning."""
 

@@ -34,12 +34,13 @@ class Footer(NamedTuple):
 def find_footer(body: Head, cutter: Cutter) -> Footer | None:
     if not cutter.rows:
         return None
-    tail = body.tail().rstrip(f"{cutter.filler}\r\n".encode())
-    ending = decode(b"\n".join(tail.rsplit(b"\n", _LAST_LINES)[-_LAST_LINES:]))
+    tail = body.tail()
+    last_lines = tail.rstrip(f"{cutter.filler}\r\n".encode()).rsplit(b"\n", _LAST_LINES)
+    ending = decode(b"\n".join(last_lines[-_LAST_LINES:]))
     if not (ending.endswith(_FENCE) or _TOTALS.search(ending.lower())):
         return None
     rows = list(cutter.cut(body.data))
-    lines = [] if body.is_whole else body.tail().splitlines()[1:]
+    lines = [] if body.is_whole else tail.splitlines()[1:]
     rows += (row for line in lines[-2 * _LAST_LINES :] for row in cutter.cut(line))
     if body.is_whole and rows and rows[-1].text == _FENCE:
         return Footer(rows[-1], None, is_passed_over=True)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import codecs
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from keyfold.errors import KeyfoldError
 from keyfold.expr.framing import LINES, count_lines
 from keyfold.files.sources import Source, reading
-from keyfold.files.streams import Stream, detect_compression
+from keyfold.files.streams import COMPRESSIONS, Stream, detect_compression
 
 HEAD_SIZE = 1 << 20
 _TAIL_SIZE = 1 << 13
@@ -55,10 +56,10 @@ _NOT_A_TABLE = _Signatures(
         rb"\s*<(?i:\?xml|!doctype|html|table)": "XML or HTML",
     }
 )
+_NOT_PLAIN = re.compile(b"|".join([codecs.BOM_UTF8, *(c.magic for c in COMPRESSIONS.values())]))
 
 
-@dataclass(frozen=True)
-class Head:
+class Head(NamedTuple):
     source: Source  # Its `skip` is where `data` starts.
     data: bytes  # Whole lines.
     is_whole: bool  # Nothing follows in the file.
@@ -68,24 +69,21 @@ class Head:
     def read(cls, source: Source, encoding: str | None, skip: int, size: int | None = None) -> Head:
         """Read some text, after any byte-order mark and `skip` lines."""
         size = size or HEAD_SIZE
-        if (compression := detect_compression(source)) or encoding:
-            source = replace(source, compression=compression, encoding=encoding)
-        if source.size and source.splittable:
-            size = min(size, source.size + 1)
-        with Stream(source, peek=True) as stream:
-            data = stream.read(size)
-            if kind := _NOT_TEXT.name(data):
-                raise KeyfoldError(f"{source.name} is not {encoding or 'UTF-8'} text: it is {kind}")
-            if skip or data.startswith(codecs.BOM_UTF8):
+        data = None if encoding or skip else source.stored_start(size)
+        if data is None or _NOT_PLAIN.match(data):
+            source = replace(source, compression=detect_compression(source), encoding=encoding)
+            with Stream(source, peek=True) as stream:
+                data = stream.read(min(size, (source.size or 0) + 1) if source.splittable else size)
+                _require_text(source, data)
                 passed, data = _pass_over(stream, data, skip)
-                source = replace(source, skip=passed)
+            source = replace(source, skip=passed)
+        else:
+            _require_text(source, data)
         is_whole = len(data) < size
         return cls(source, data if is_whole else whole_lines(data), is_whole, skip)
 
     def after(self, offset: int) -> Head:
         """Pass over some more, such as a header."""
-        if not offset:
-            return self
         source = replace(self.source, skip=self.source.skip + offset)
         return Head(source, self.data[offset:], self.is_whole, self.line_at(offset) - 1)
 
@@ -110,6 +108,11 @@ class Head:
 def whole_lines(data: bytes) -> bytes:
     end = data.rfind(b"\n") + 1
     return data[: max(end, data.rfind(b"\r", end, -1) + 1)]  # A last CR may have its LF to come.
+
+
+def _require_text(source: Source, data: bytes) -> None:
+    if kind := _NOT_TEXT.name(data):
+        raise KeyfoldError(f"{source.name} is not {source.encoding or 'UTF-8'} text: it is {kind}")
 
 
 def _pass_over(stream: Stream, data: bytes, lines: int) -> tuple[int, bytes]:

@@ -46,11 +46,12 @@ def kind_of_outline(outline: str, missing: frozenset[str]) -> Kind:
     return Kind.MISSING if outline in map(_outline, missing) else Kind.WORD
 
 
-def valued_kind(column: Sequence[Kind]) -> Kind | None:
+def valued_kind(column: Sequence[Kind | None]) -> Kind | None:
     """Name a column's values, if its later half has at least as many of them as of words."""
     body = column[len(column) // 2 :]
-    is_valued = sum(map(body.count, VALUES)) >= max(body.count(Kind.WORD), 1)
-    return max(VALUES, key=body.count) if is_valued else None
+    counts = [*map(body.count, VALUES)]
+    is_valued = sum(counts) >= (body.count(Kind.WORD) or 1)
+    return VALUES[counts.index(max(counts))] if is_valued else None
 
 
 def any_number(text: str) -> Written | None:

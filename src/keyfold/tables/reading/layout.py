@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 from keyfold.expr.cells import replace_undecoded
 from keyfold.tables.reading.kinds import VALUES, Kind, kind_of, valued_kind
@@ -19,8 +20,7 @@ _FAILED_NUMBER = r"(?i)[-+]?inf(inity)?|#[A-Z/0]+[!?]|[-+－]?[０-９][０-９.
 RULE = "-=+:| \t"  # What the line under a header is drawn with.
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     width: int
     titles: Sequence[Row]
     header: Row | None
@@ -109,10 +109,9 @@ class LayoutFinder:
     # What the columns hold
 
     def _valued_columns(self, full_rows: Sequence[Row]) -> dict[int, Kind]:
-        columns = zip(
-            *(map(self._kind, row.cells[: self._width]) for row in full_rows), strict=True
-        )
-        return {place: kind for place, kind in enumerate(map(valued_kind, columns)) if kind}
+        columns = islice(zip(*(row.cells for row in full_rows), strict=False), self._width)
+        kinds = (valued_kind([*map(self._kind, column)]) for column in columns)
+        return {place: kind for place, kind in enumerate(kinds) if kind}
 
     def _kind(self, cell: str) -> Kind:
         return kind_of(cell, self._missing)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain
 
 from keyfold.expr.numbers import NumberSpelling, Written, take_apart, two_readings
-from keyfold.tables.reading.date_spelling import Doubt
+from keyfold.tables.reading.evidence import Doubt
 
 Readings = dict[str, Written]  # By the decimal mark that each assumes.
 
@@ -60,6 +60,7 @@ def settle_numbers(
     return unsettled, None
 
 
+@lru_cache(maxsize=1 << 12)
 def _readings(text: str) -> Readings:
     return {point: written for point in ".," if (written := take_apart(text, point))}
 

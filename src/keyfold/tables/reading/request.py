@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from keyfold.errors import KeyfoldError, UsageError
 from keyfold.expr.fold import Fold, Grouping
 from keyfold.expr.framing import LONGEST_ROW
 from keyfold.expr.nodes import Expr
+from keyfold.expr.numbers import unit_in_words
 from keyfold.files.blocks import Split
 from keyfold.files.sources import Source
 from keyfold.plan.fold import Scan
@@ -19,14 +20,14 @@ from keyfold.tables.reading.conditions import Condition
 from keyfold.tables.reading.evidence import Evidence
 from keyfold.tables.reading.head import HEAD_SIZE, Head
 from keyfold.tables.reading.selectors import WHOLE_LINE, Selector, reads_cells, spans_in
+from keyfold.tables.reading.table import Table
 from keyfold.tables.reading.table_file import TableFile
 
 _MODELS = 4  # A folder's files come in a few looks, such as with and without a missing value.
 _MOST_ROUNDS = 8  # Each settles something more: headers, kinds of values, their spellings.
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     """A request, resolved against one file."""
 
     file: TableFile
@@ -89,20 +90,20 @@ class Request:
                     break
             else:
                 file, fold = self._open(source, head), None
-                body = file.body
-                if file.is_empty:
+                body = file.table.body
+                if file.table.is_empty:
                     empty = empty or file
                 else:
                     fold = self._fold_or_refuse(file, plan)
                     self._models.appendleft((file, fold))
-            if file.note:
-                self.notes.setdefault(file.note, []).append(source.name)
-            for warning in file.warnings:
+            if note := file.table.note:
+                self.notes.setdefault(note, []).append(source.name)
+            for warning in file.table.warnings:
                 self.warnings.setdefault(warning, []).append(source.name)
             if fold:
                 scans.append(_scan(body, fold))
         if empty and not self._models and (fold := self._fold_or_refuse(empty, plan)):
-            scans.append(_scan(empty.body, fold))
+            scans.append(_scan(empty.table.body, fold))
         return scans
 
     def number(self, reading: Reading, index: int) -> Expr:
@@ -113,9 +114,10 @@ class Request:
         if file.ask(Column.has_values, selector):
             usual, other_file = self._units.setdefault(index, (unit, file.name))
             if unit != usual:
+                first = file.table.column(selector).first_value()
                 raise KeyfoldError(
-                    f"{file.name} has values like {file.column(selector).first_value()!r}, but"
-                    f" those of {other_file} have {f'the unit {usual!r}' if usual else 'no unit'}"
+                    f"{file.name} has values like {first!r}, but"
+                    f" those of {other_file} have {unit_in_words(usual)}"
                 )
         return expr
 
@@ -129,11 +131,12 @@ class Request:
             or any(map(reads_cells, arguments))
             or not (self._needs_key or spans_in(arguments))  # Even unread, rows are not lines.
         )
-        file = TableFile(head, self._settings, arguments, self._evidence, needs_cells=needs_cells)
-        if file.layout.data or head.is_whole:
-            return file
-        longer = self._head(source, HEAD_SIZE + LONGEST_ROW)  # Its first row is a long one.
-        return TableFile(longer, self._settings, arguments, self._evidence, needs_cells=needs_cells)
+        settings, evidence = self._settings, self._evidence
+        table = Table(head, settings, arguments, evidence, needs_cells=needs_cells)
+        if not table.layout.data and not head.is_whole:  # Its first row is a long one.
+            head = self._head(source, HEAD_SIZE + LONGEST_ROW)
+            table = Table(head, settings, arguments, evidence, needs_cells=needs_cells)
+        return TableFile(table, settings, evidence)
 
     def _fold_or_refuse(self, file: TableFile, plan: Planner) -> Fold | None:
         try:
@@ -182,7 +185,7 @@ class Request:
         self, file: TableFile, keys: list[Selector], values: list[Selector]
     ) -> tuple[list[Selector], list[Selector]]:
         """With two columns, whichever is not named is meant. With one, it is the value."""
-        if file.layout.filled_width > 2:
+        if file.table.layout.filled_width > 2:
             wanted = {"--by KEY (or --all)": self._needs_key, "--value COLUMN": not values}
             options = " and ".join(option for option, is_due in wanted.items() if is_due)
             listing = file.columns.listing()
@@ -195,9 +198,9 @@ class Request:
 
     def _in_first_order(self, file: TableFile) -> list[Selector]:
         """List a file's one or two columns, in the order in which the first file has them."""
-        places = range(file.layout.filled_width)
+        places = range(file.table.layout.filled_width)
         own, first = (
-            [name.casefold() for name in each.layout.names or ()][:2]
+            [name.casefold() for name in each.table.layout.names or ()][:2]
             for each in (file, self._first.file if self._first else file)
         )
         ordered = places[::-1] if own != first == own[::-1] else places

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,28 +34,17 @@ class Row(NamedTuple):
         return sum(map(bool, self.cells))
 
 
-@dataclass(frozen=True)
 class Cutter:
     """Cells lie between separators or, in lines that have none, in ranges of characters."""
 
-    rows: Rows | None
-    spans: tuple[Span, ...] = ()
-
-    @property
-    def framing(self) -> Framing:
-        return self.rows or LINES
-
-    @property
-    def separator(self) -> str:
-        return self.rows.separator if self.rows else ""
-
-    @property
-    def is_aligned(self) -> bool:
-        return self.separator == BLANKS
-
-    @cached_property
-    def filler(self) -> str:
-        return filler_of(self.rows) if self.rows else " \t"
+    def __init__(self, rows: Rows | None, spans: tuple[Span, ...] = ()) -> None:
+        self.rows = rows
+        self.framing: Framing = rows or LINES
+        self.separator = rows.separator if rows else ""
+        self.is_aligned = self.separator == BLANKS
+        self.filler = filler_of(rows) if rows else " \t"
+        self._spans = spans
+        self._first_cells: dict[str, list[str]] = {}  # The first rows are asked for many times.
 
     def cut(self, data: bytes) -> Iterator[Row]:
         """Yield the rows that have content."""
@@ -67,21 +54,41 @@ class Cutter:
             if text.strip(filler):
                 follows_gap = start > end
                 end = min(len(data), stop + (2 if data.startswith(b"\r\n", stop) else 1))
-                yield Row(start, end, text, self._cells(text), follows_gap)
+                cells = self._first_cells.get(text) or self._cells(text)
+                yield Row(start, end, text, cells, follows_gap)
+
+    def columns(self, lines: str) -> list[list[str]] | None:
+        """Cut lines all at once, at a tenth of the cost, if they are rows and equally wide."""
+        lines = lines.replace("\r\n", "\n") if "\r" in lines else lines
+        lines = lines if lines.endswith("\n") else f"{lines}\n"
+        if "\r" in lines or "\0" in lines:
+            return None
+        if not self.rows:
+            texts = lines.split("\n")[:-1]
+            return [[text[a:b].strip(" \t") for text in texts] for a, b in self._spans]
+        # With a cell of its own for each line end, they are one long row.
+        separator, count = self.separator, lines.count("\n")
+        cells = self._cells(lines.replace("\n", f"{separator}\0{separator}")[: -len(separator)])
+        step, extra = divmod(len(cells), count)
+        if step < 2 or extra or cells[step - 1 :: step].count("\0") != count:
+            return None
+        return [cells[column::step] for column in range(step - 1)]
 
     def first_rows(self, data: bytes) -> list[Row]:
         """Take all the comments at the top, however many, and some rows after them."""
         rows = self.cut(data)
-        comments: list[Row] = []
+        first: list[Row] = []
         for row in rows:
+            first.append(row)
             if not row.is_comment:
-                return [*comments, row, *islice(rows, FIRST_ROWS - 1)]
-            comments.append(row)
-        return comments
+                break
+        first += islice(rows, FIRST_ROWS - 1)
+        self._first_cells = {row.text: row.cells for row in first}
+        return first
 
     def _cells(self, text: str) -> list[str]:
         if not self.rows:
-            return [text[start:stop].strip(" \t") for start, stop in self.spans]
+            return [text[start:stop].strip(" \t") for start, stop in self._spans]
         try:
             return split_row(text, self.rows)
         except BadRecord:

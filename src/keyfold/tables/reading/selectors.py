@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from keyfold.errors import UsageError
 from keyfold.expr.cells import canonical
 from keyfold.expr.dates import CYCLES
+from keyfold.tables.reading.rows import Row
 
 DATE_PARTS = ("year", "month", "day", "hour", *CYCLES)
 
 
-@dataclass(frozen=True)
-class Selector:
+class Selector(NamedTuple):
     written: str
     column: int | None = None  # From zero. None stands for the whole line.
     span: tuple[int, int] | None = None
@@ -23,6 +23,12 @@ class Selector:
     @property
     def is_file(self) -> bool:
         return self.part == "file"
+
+    def text_in(self, row: Row) -> str:
+        if self.column is not None and self.column >= len(row.cells):
+            return ""
+        text = row.text if self.column is None else row.cells[self.column]
+        return text[slice(*self.span)].strip(" \t") if self.span else text
 
 
 WHOLE_LINE = Selector("line")
@@ -74,7 +80,7 @@ class Columns:
         base, colon, suffix = written.rpartition(":")
         if colon:
             inner = self.select_one(base) if base else WHOLE_LINE
-            return replace(_with_suffix(inner, suffix), written=written)
+            return _with_suffix(inner, suffix)._replace(written=written)
         if self._takes_any:
             return Selector(written, 0)
         if not written.isdecimal() or not 1 <= int(written) <= self._width:
@@ -125,14 +131,12 @@ def _as_compared(name: str, ignore_case: bool) -> tuple[str, bool]:
 
 def _with_suffix(selector: Selector, suffix: str) -> Selector:
     if suffix.lower() in DATE_PARTS and not selector.part:
-        return replace(selector, part=suffix.lower())
+        return selector._replace(part=suffix.lower())
     found = re.fullmatch(r"([1-9][0-9]{0,7})(?:-([0-9]{1,8}))?", suffix)
-    if (
-        found
-        and int(found[1]) <= int(found[2] or found[1])
-        and not (selector.span or selector.part)
-    ):
-        return replace(selector, span=(int(found[1]) - 1, int(found[2] or found[1])))
+    if found and not (selector.span or selector.part):
+        first, last = int(found[1]), int(found[2] or found[1])
+        if first <= last:
+            return selector._replace(span=(first - 1, last))
     raise UsageError(
         f":{suffix} is neither a range of characters from 1, such as :3-5,"
         f" nor one of {' '.join(':' + part for part in DATE_PARTS)}"

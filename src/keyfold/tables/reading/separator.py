@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache
 from itertools import dropwhile, islice
 
 from keyfold.expr.framing import BLANKS, Rows
@@ -21,27 +20,16 @@ _FEW_ROWS = 5
 _ENOUGH = 1 << 16  # Bytes. Wide rows tell in fewer lines.
 
 
-@dataclass(frozen=True)
 class _Trial:
     """The first rows, as one candidate would cut them."""
 
-    separator: str
-    rows: Sequence[Row]
-
-    @classmethod
-    def of(cls, data: bytes, separator: str) -> _Trial:
-        rows = Cutter(Rows(separator)).first_rows(data)
-        return cls(separator, list(dropwhile(lambda row: row.is_comment, rows)))
-
-    @cached_property
-    def split(self) -> list[Row]:
-        return [row for row in self.rows if len(row.cells) > 1]
-
-    @cached_property
-    def even(self) -> int:
-        """The number of rows that have the usual number of cells."""
+    def __init__(self, data: bytes, separator: str) -> None:
+        self.separator = separator
+        self.cutter = Cutter(Rows(separator))
+        self.rows = list(dropwhile(lambda row: row.is_comment, self.cutter.first_rows(data)))
+        self.split = [row for row in self.rows if len(row.cells) > 1]
         width = usual_width(self.split)
-        return sum(len(row.cells) == width for row in self.split)
+        self.even = sum(len(row.cells) == width for row in self.split)  # Rows of that width.
 
     @property
     def is_table(self) -> bool:
@@ -54,28 +42,39 @@ class _Trial:
         return is_regular and titles <= 3 * len(self.split) + 1
 
 
-def find_separator(data: bytes) -> Rows:
+def find_separator(data: bytes) -> Cutter:
     data = _opening(data)
     bare = re.sub(_IN_LOGS, b"", data) if b' "' in data or b":" in data else data
-    trials = (_Trial.of(data, mark) for mark in MARKS if mark.encode() in bare)
+    trials = (_Trial(data, mark) for mark in MARKS if mark.encode() in bare)
     tables = [trial for trial in trials if trial.is_table]
     best = tables[0] if tables else None
     for rival in tables[1:]:
         if best and rival.even > best.even and not _has_decimal_commas(best, rival):
             best = rival  # The earlier mark only occurs inside cells, as in `7,Heat,Crime|Drama`.
     if not best or best.even < len(best.rows):
-        blanks = _Trial.of(data, BLANKS)
+        blanks = _Trial(data, BLANKS)
         if blanks.is_table and (not best or _is_aligned(blanks, best)):
             best = blanks
-    return Rows(best.separator) if best else ONE_COLUMN
+    return best.cutter if best else Cutter(ONE_COLUMN)
+
+
+@cache
+def rivals_of(separator: str) -> tuple[str, ...]:
+    """List the texts without which a separator that splits all rows evenly is sure to be found."""
+    if separator in MARKS:
+        return (*MARKS[: MARKS.index(separator)], ' "')
+    return MARKS if separator == BLANKS else ()
 
 
 def may_be_aligned(separator: str, rows: Iterable[Row]) -> bool:
     """Say whether the first rows are like `Ulm 1,5`, which reads just as `Route 66,5` does."""
     if separator != ",":
         return False
-    texts = (row.text for row in islice(rows, _FEW_ROWS))
-    return {bool(re.fullmatch(r"[^,]*[^\s,]\s+[-+]?[0-9]+,[0-9]+", t)) for t in texts} == {True}
+    found = None
+    for row in islice(rows, _FEW_ROWS):
+        if not (found := re.fullmatch(r"[^,]*[^\s,]\s+[-+]?[0-9]+,[0-9]+", row.text)):
+            break
+    return bool(found)
 
 
 def _opening(data: bytes) -> bytes:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from keyfold.errors import UsageError
 
@@ -17,8 +17,7 @@ class Role(Enum):
     TEXT = auto()
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     name: str
     role: Role
     aliases: tuple[str, ...] = ()  # Other words by which --sort knows it.
@@ -32,7 +31,7 @@ def made_distinct(headings: Sequence[Heading]) -> list[Heading]:
         name = heading.name
         while name.casefold() in distinct:
             name += "_"
-        distinct[name.casefold()] = replace(heading, name=name)
+        distinct[name.casefold()] = heading._replace(name=name)
     return list(distinct.values())
 
 
