@@ -47,9 +47,6 @@ class Column(NamedTuple):
     def first_value(self) -> str | None:
         return next(self._present(), None)
 
-    def has_values(self) -> bool:
-        return self.first_value() is not None
-
     def contents(self) -> Contents:
         values = list(islice(self._present(), FIRST_ROWS))
         kinds = Counter(map(kind_of, values))

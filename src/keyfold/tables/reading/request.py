@@ -111,10 +111,12 @@ class Request:
         file, selector = reading.file, reading.values[index]
         expr = file.number(selector)
         unit = file.number_spelling(selector).unit
-        if file.ask(Column.has_values, selector):
+        first = file.table.column(selector).first_value()
+        if first is None:
+            file.ask(Column.first_value, selector)  # A file with values is not like this one.
+        else:
             usual, other_file = self._units.setdefault(index, (unit, file.name))
             if unit != usual:
-                first = file.table.column(selector).first_value()
                 raise KeyfoldError(
                     f"{file.name} has values like {first!r}, but"
                     f" those of {other_file} have {unit_in_words(usual)}"
