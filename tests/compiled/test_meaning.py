@@ -91,6 +91,8 @@ def spread(values, places=1):
     values = sorted(values)
     return round(values[-1] - values[-2], places), len(values)
 result = floats.groupByKey().map(lambda p: (p[0], spread(p[1]))).collect()""",
+    "groups that a helper sorts": "def median_of_top(values):\n    own = list(values)\n    own.sort()\n    return own[-2]\nresult = ints.groupByKey().mapValues(lambda v: median_of_top(v)).collect()",
+    "a top by a column that is passed in": "def top(rows, column):\n    return sorted(rows, key=lambda row: row[column])[:2]\nresult = ints.aggregate([], lambda a, v: top(a + [v], 1), lambda a, b: top(a + b, 1))",
     "groups of rows": "rows = cells.map(lambda c: (c[0], int(c[1]), c[2]))\nresult = rows.groupBy(lambda r: r[0]).mapValues(lambda rs: (sum(r[1] for r in rs if r[1] > 0), max(rs, key=lambda r: r[1]))).collect()",
 }
 

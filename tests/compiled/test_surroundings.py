@@ -22,6 +22,13 @@ def by_call(line):
 def by_default(line, k=1):
     return k
 by_lambda = lambda line: 3
+STEP = 1
+def stepped(values):
+    return max(values) + STEP
+def stepped_by_default(values, step=1):
+    return max(values) + step
+class Slotted:
+    __slots__ = ("limit",)
 """
 
 
@@ -49,6 +56,30 @@ def test_a_module_is_as_workers_import_it(run, function, change, total):
     assert (untouched.outcome, untouched.is_compiled) == (str(total), True)
     if change:
         assert run(program.format(change, function), TEXT).outcome == str(total)
+
+
+@pytest.mark.parametrize(
+    ("function", "change"),
+    [("stepped", "STEP = 5"), ("stepped_by_default", "stepped_by_default.__defaults__ = (5,)")],
+)
+def test_a_function_of_groups_is_as_workers_import_it(run, function, change):
+    source = f"""
+        import scaling
+        scaling.{change}
+        groups = lines.map(lambda line: (0, int(line))).groupByKey()
+        result = groups.mapValues(scaling.{function}).collect()
+    """
+    changed = run(source, TEXT)
+    assert (changed.outcome, changed.is_compiled) == ("[(0, 300)]", True)
+
+
+def test_an_empty_slot_is_not_none(run):
+    source = """
+        import scaling
+        job = scaling.Slotted()
+        result = lines.filter(lambda line: job.limit is None).count()
+    """
+    assert "AttributeError" in run(source, TEXT).outcome
 
 
 def test_a_cached_input_may_be_deleted_and_saved_over(run):

@@ -90,6 +90,18 @@ def emitted(flow: Flow) -> list[Any]:
     return [statement.entry for statement in statements(flow) if isinstance(statement, Emit)]
 
 
+def expressions_of(flow: Flow) -> Iterator[Expr]:
+    """Give all that a finished flow computes."""
+    for statement in statements(flow):
+        match statement:
+            case Need(value) | If(value):
+                yield value
+            case Emit(values) | Carry(values):
+                yield from values
+            case Each(item, _, initial):
+                yield from (item, *initial)
+
+
 def can_fail(flow: Flow) -> bool:
     return any(isinstance(statement, Need | Decline) for statement in statements(flow))
 

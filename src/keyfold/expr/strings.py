@@ -12,6 +12,7 @@ from keyfold.expr.scalars import BOOL, FLOAT, INT, fallible
 TEXT, PIECES = Type.TEXT, Type.PIECES
 
 ASCII_SPACES = bytes(code for code in range(128) if chr(code).isspace())
+TESTS_OF_EACH_CHARACTER = ("isalnum", "isalpha", "isdecimal", "isdigit", "isnumeric", "isspace")
 _ONE_CLASS = re.compile(
     r"(?:\[\^?+\]?+(?:[^\]\\]|\\.)*\]|\\[dDsSwWt\W]|[^\\.^$*+?{}\[\]|()])(\+)?", re.DOTALL
 )
@@ -203,7 +204,7 @@ def counting(start: int, stop: int) -> range:
 
 
 @operation(PIECES, gives=INT)
-def each_int(numbers: range, loop: int) -> int:
+def each_int(numbers: range, loop: str) -> int:
     """This is to `counting` as `each_piece` is to a split."""
     return numbers[0]
 
@@ -220,7 +221,7 @@ def some_pieces(pieces: list[str], start: int, stop: int) -> list[str]:
 
 
 @operation(PIECES, gives=TEXT)
-def each_piece(pieces: list[str], loop: int) -> str:
+def each_piece(pieces: list[str], loop: str) -> str:
     """A loop binds this node. The meaning only picks the piece that its kernel is tuned to."""
     return max(pieces, key=len, default="")
 

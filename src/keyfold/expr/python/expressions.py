@@ -11,8 +11,9 @@ from keyfold.expr.nodes import Type
 from keyfold.expr.python import lookups, operators, sequences
 from keyfold.expr.python.functions import to_text
 from keyfold.expr.python.methods import attribute
+from keyfold.expr.python.names import bound_names, public, read_later
 from keyfold.expr.python.scopes import Scope
-from keyfold.expr.python.source import Definition, bound_names, read_later
+from keyfold.expr.python.source import Definition
 from keyfold.expr.python.values import (
     NUMBERS,
     Closure,
@@ -61,9 +62,9 @@ def evaluate(reader: Reader, node: ast.expr, scope: Scope) -> Value:
         case ast.Name(name):
             if owner := scope.owner(name):
                 owner.unshared.discard(name)
-            return variable(reader, name, scope)
+            return _variable(reader, name, scope)
         case ast.Attribute(owner_node, name):
-            return attribute(reader, value_of(owner_node), _public(name))
+            return attribute(reader, value_of(owner_node), public(name))
         case ast.Tuple(items):
             return sequences.items_of(reader, Listing(_spread(reader, items, scope)))
         case ast.List(items):
@@ -79,11 +80,10 @@ def evaluate(reader: Reader, node: ast.expr, scope: Scope) -> Value:
             whole = value_of(container)
             bounds = [_bound(reader, part and value_of(part)) for part in (start, stop, step)]
             return sequences.section(reader, whole, *bounds)
+        case ast.Subscript(ast.Name(name), key):  # To take an item is not to share the list.
+            return lookups.subscript(reader, _variable(reader, name, scope), value_of(key))
         case ast.Subscript(container, key):
-            # To take an item is not to share the list.
-            is_name = isinstance(container, ast.Name)
-            whole = variable(reader, container.id, scope) if is_name else value_of(container)  # type: ignore[attr-defined]
-            return lookups.subscript(reader, whole, value_of(key))
+            return lookups.subscript(reader, value_of(container), value_of(key))
         case ast.BinOp(left, op, right) if type(op) in SYMBOLS:
             return operators.arithmetic(reader, SYMBOLS[type(op)], value_of(left), value_of(right))
         case ast.UnaryOp(ast.Not(), operand):
@@ -125,8 +125,8 @@ def evaluate(reader: Reader, node: ast.expr, scope: Scope) -> Value:
     raise Refusal("this kind of expression is not compiled")
 
 
-def variable(reader: Reader, name: str, scope: Scope) -> Value:
-    if owner := scope.owner(_public(name)):
+def _variable(reader: Reader, name: str, scope: Scope) -> Value:
+    if owner := scope.owner(public(name)):
         return owner.get(name, reader.depth)
     return reader.surroundings.variable(scope.function, name)
 
@@ -166,12 +166,6 @@ def comprehend(
     if loop.is_async or read_later([element]) & {*bound_names([loop.target])}:
         raise Refusal("this kind of comprehension is not compiled")
     return sequences.transform(reader, parts, give)
-
-
-def _public(name: str) -> str:
-    if name.startswith("__"):  # Inside a class, it stands for another name.
-        raise Refusal("names that start with two underscores are not compiled")
-    return name
 
 
 def _spread(reader: Reader, nodes: Sequence[ast.expr], scope: Scope) -> Parts:

@@ -15,13 +15,17 @@ from keyfold.expr import scalars, strings
 from keyfold.expr.nodes import Expr, Operation, Type
 from keyfold.expr.python import lookups, operators, sequences
 from keyfold.expr.python.methods import OF_PATTERNS, Known, call_known
+from keyfold.expr.python.names import outer_names
 from keyfold.expr.python.operators import arithmetic, as_float, as_int, compare, truth
 from keyfold.expr.python.values import (
     CLASSES,
     NUMBERS,
+    SYMBOLIC,
+    Closure,
     Kept,
     Lazy,
     Listing,
+    Method,
     Parts,
     Raised,
     Ranked,
@@ -38,6 +42,7 @@ if TYPE_CHECKING:
 
 _MOST_DECIMALS = 15
 _MOST_SORTED = 4
+_SUM_COMPENSATES = sys.version_info >= (3, 12)  # It then rounds otherwise than `+` does.
 
 
 def _constants_too(function: Callable[..., Value], known: Known) -> Known:
@@ -79,13 +84,17 @@ def _int(reader: Reader, value: Value, /) -> Value:
 def _float(reader: Reader, value: Value, /) -> Value:
     if type_of(value) is Type.TEXT:
         return _parse(reader, strings.parse_float, value)
-    return as_float(reader, _number(reader, value))
+    return _real(reader, value)
 
 
 def _number(reader: Reader, value: Value) -> Value:
     if type_of(value) not in NUMBERS:
         raise refusal("taking a number from", value)
     return as_int(reader, value)
+
+
+def _real(reader: Reader, value: Value) -> Value:
+    return as_float(reader, _number(reader, value))
 
 
 def to_text(reader: Reader, value: Value, /) -> Value:
@@ -123,7 +132,7 @@ def _abs(reader: Reader, value: Value, /) -> Value:
 
 
 def _sqrt(reader: Reader, value: Value, /) -> Value:
-    return reader.apply(scalars.float_function, as_float(reader, _number(reader, value)), "sqrt")
+    return reader.apply(scalars.float_function, _real(reader, value), "sqrt")
 
 
 def _key_function(reader: Reader, key: Value) -> Callable[[Value], Value]:
@@ -149,14 +158,11 @@ def _sum(reader: Reader, values: Value, /, start: Value = 0) -> Value:
 
     def step(total: Sequence[Value], value: Value) -> list[Value]:
         is_short = Listing(parts).is_fixed and len(parts) + (start != 0) <= 2
-        if Type.FLOAT in map(type_of, (total[0], value)) and not is_short and _COMPENSATES:
+        if Type.FLOAT in map(type_of, (total[0], value)) and not is_short and _SUM_COMPENSATES:
             raise Refusal("sum of floats is compiled only over a key's values")
         return [arithmetic(reader, "+", total[0], _number(reader, value))]
 
     return sequences.fold(reader, parts, [_number(reader, start)], step)[0]
-
-
-_COMPENSATES = sys.version_info >= (3, 12)  # `sum` then rounds otherwise than `+` does.
 
 
 def _any_or_all(symbol: str, reader: Reader, values: Value, /) -> Value:
@@ -214,6 +220,8 @@ def _sorted(
     if type(reverse) not in (bool, int):
         raise Refusal("reverse must be a constant")
     if any(isinstance(part, Kept) for part in parts):
+        if not _is_constant(reader, key):
+            raise Refusal("a key to sort the running result by may read only constants")
         return Ranked(parts, key, bool(reverse))
     if len(items := sequences.items_of(reader, Listing(parts))) > _MOST_SORTED:
         raise Refusal(f"sorting more than {_MOST_SORTED} values is not compiled")
@@ -227,11 +235,28 @@ def _sorted(
     return Listing(tuple(item for _, item in ranked))
 
 
-def _best(largest: bool, reader: Reader, n: Value, iterable: Value, key: Value = None) -> Value:
-    if type(n) is not int or n < 1:
+def _is_constant(reader: Reader, value: Value) -> bool:
+    """Tell a value that is the same for every record, and pin the variables that it reads."""
+    if isinstance(value, Closure):
+        owners = {name: value.scope.owner(name) for name in outer_names(value.definition)}
+        read = (owner.get(name, reader.depth + 1) for name, owner in owners.items() if owner)
+        value = (*read, *value.defaults.values())
+    if is_tuple(value):
+        return all(_is_constant(reader, member) for member in value)
+    if isinstance(value, Method):
+        return _is_constant(reader, value.receiver)
+    return not isinstance(value, SYMBOLIC)
+
+
+def number_to_keep(number: Value) -> int:
+    if type(number) is not int or number < 1:
         raise Refusal("the number of values to keep must be a positive constant")
+    return number
+
+
+def _best(largest: bool, reader: Reader, n: Value, iterable: Value, key: Value = None) -> Value:
     ordered = _sorted(reader, iterable, key=key, reverse=largest)
-    return sequences.section(reader, ordered, None, n, None)
+    return sequences.section(reader, ordered, None, number_to_keep(n), None)
 
 
 def _type(reader: Reader, value: Value, /) -> Value:
@@ -271,10 +296,8 @@ _ON_SCALARS: dict[Callable[..., Value], Known] = {
     math.floor: partial(_to_whole, "floor"),
     math.ceil: partial(_to_whole, "ceil"),
     math.trunc: partial(_to_whole, "trunc"),
-    math.fabs: lambda reader, value, /: _abs(reader, as_float(reader, _number(reader, value))),
-    math.isnan: lambda reader, x, /: compare(
-        reader, "!=", *[as_float(reader, _number(reader, x))] * 2
-    ),
+    math.fabs: lambda reader, value, /: _abs(reader, _real(reader, value)),
+    math.isnan: lambda reader, x, /: compare(reader, "!=", _real(reader, x), _real(reader, x)),
     divmod: lambda reader, a, b, /: (arithmetic(reader, "//", a, b), arithmetic(reader, "%", a, b)),
 }
 _KNOWN: dict[Callable[..., Value], Known] = {

@@ -16,6 +16,7 @@ from keyfold.expr.python.values import (
     Listing,
     Raised,
     Value,
+    describe,
     is_tuple,
     lift,
     refusal,
@@ -41,9 +42,8 @@ def is_in(reader: Reader, value: Value, container: Value) -> Truth:
             return reader.apply(strings.contains, container, value)
     elif type(container) is range and container.step == 1 and type_of(value) is Type.INT:
         above = compare(reader, ">=", value, container.start)
-        return truth(
-            reader, arithmetic(reader, "&", above, compare(reader, "<", value, container.stop))
-        )
+        below = compare(reader, "<", value, container.stop)
+        return truth(reader, arithmetic(reader, "&", above, below))
     if type(container) is dict and reader.is_plain(value):
         container = _keys(reader, container)
     if reader.is_plain(value) and reader.is_plain(container):
@@ -55,7 +55,7 @@ def is_in(reader: Reader, value: Value, container: Value) -> Truth:
                 return reader.apply(strings.is_listed, *_as_listed(reader, value, members))
             container = tuple(sorted(members, key=repr))
     if not (isinstance(container, Listing | Lazy) or is_tuple(container)):
-        raise Refusal("`in` on these values is not compiled")
+        raise Refusal(f"looking for {describe(value)} in {describe(container)} is not compiled")
 
     def step(found: Sequence[Value], member: Value) -> list[Value]:
         return [arithmetic(reader, "|", found[0], compare(reader, "=", value, member))]
@@ -87,7 +87,7 @@ def look_up(reader: Reader, mapping: Value, key: Value, otherwise: Callable[[], 
             return otherwise()
         return entries[key] if entries is not mapping else reader.surroundings.noted(entries[key])
     if not isinstance(key, Expr) or not reader.is_plain(entries):
-        raise Refusal("this lookup is not compiled")
+        raise Refusal("a lookup is compiled only for a text or an int, in a dict of constants")
     place = reader.apply(strings.place_in, *_as_listed(reader, key, keys))
     if not entries or reader.branch(reader.apply(scalars.ints_are, place, 0, "<")):
         return otherwise()
@@ -113,7 +113,7 @@ def _as_listed(reader: Reader, key: Expr, members: Collection[Any]) -> tuple[Exp
         if key.type is Type.TEXT:
             return Listed(found, {one: n for n, one in enumerate(found) if type(one) is str})
         if key.type is not Type.INT or any(type(one) in (float, bool) for one in found):
-            raise Refusal("only texts and ints are looked up natively")
+            raise Refusal("a lookup is compiled only for a text or an int")
         return Listed(found, {str(one): n for n, one in enumerate(found) if type(one) is int})
 
     table = reader.once(members, key.type.name, listed)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import inspect
 import re
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from keyfold.expr import strings
-from keyfold.expr.nodes import Expr, Type
+from keyfold.expr.nodes import Expr, Operation, Type
 from keyfold.expr.python import lookups, sequences
 from keyfold.expr.python.operators import arithmetic, compare, concatenate
 from keyfold.expr.python.values import (
@@ -24,9 +23,10 @@ from keyfold.expr.python.values import (
     describe,
     is_named_tuple,
     is_tuple,
+    lift,
     type_of,
 )
-from keyfold.expr.refusal import Refusal
+from keyfold.expr.refusal import ODD_CALL, Refusal
 from keyfold.expr.strings import CharacterClass
 
 if TYPE_CHECKING:
@@ -34,14 +34,10 @@ if TYPE_CHECKING:
 
 Known = Callable[..., Value]
 
-# Their functions are refused by name, which says more than a line of their source would.
-LIBRARIES = sys.stdlib_module_names - {"__main__"} | {"numpy", "pandas"}
-
-_TESTS = ("isalnum", "isalpha", "isascii", "isdecimal", "isdigit", "islower", "isnumeric")
-_MORE_TESTS = ("isspace", "istitle", "isupper")
+_TESTS = (*strings.TESTS_OF_EACH_CHARACTER, "isascii", "islower", "istitle", "isupper")
 
 
-def has_methods(reader: Reader, value: Value) -> bool:
+def has_methods(value: Value) -> bool:
     return type_of(value) is Type.TEXT or type(value) in (dict, Fields, re.Pattern)
 
 
@@ -50,8 +46,8 @@ def attribute(reader: Reader, owner: Value, name: str) -> Value:
         raise Raised(AttributeError)
     if is_named_tuple(type(owner)) and name in owner._fields:
         return owner[owner._fields.index(name)]
-    if has_methods(reader, owner):
-        if not hasattr(str if isinstance(owner, Expr) else type(owner), name) and name != "get":
+    if has_methods(owner):
+        if not hasattr({Expr: str, Fields: dict}.get(type(owner), type(owner)), name):
             raise Refusal(f"{describe(owner)} has no attribute {name}")
         return Method(owner, name)
     if isinstance(owner, SYMBOLIC) or is_tuple(owner) or reader.is_plain(owner):
@@ -63,7 +59,7 @@ def call_known(known: Known, /, *arguments: Value, **named: Value) -> Value:
     try:
         inspect.signature(known).bind(*arguments, **named)
     except TypeError:
-        raise Refusal("a call with these arguments is not compiled") from None
+        raise Refusal(ODD_CALL) from None
     return known(*arguments, **named)
 
 
@@ -90,31 +86,34 @@ def _text(value: Value) -> Value:
     return value
 
 
-def _cut(reader: Reader, text: Value, separator: Value, most_cuts: Value = -1) -> Expr:
-    if _constant(separator, str, type(None)) is not None:
-        reader.apply(strings.is_filled, separator)  # Refuses what the kernel cannot hold.
-    if separator == "":
-        raise Refusal("an empty separator is not compiled")
+def _sought(part: Value) -> Any:
+    lift(_constant(part, str))  # Refuses what the kernel cannot hold.
+    if not part:
+        raise Refusal("looking for an empty text is not compiled")
+    return part
+
+
+def _cut(reader: Reader, text: Value, separator: str | None, most_cuts: Value = -1) -> Expr:
     return reader.apply(strings.split, text, separator, max(-1, _constant(most_cuts, int)))
 
 
 def _split(reader: Reader, text: Value, /, sep: Value = None, maxsplit: Value = -1) -> Value:
-    return Listing((Repeat(_cut(reader, text, sep, maxsplit)),))
+    return Listing((Repeat(_cut(reader, text, None if sep is None else _sought(sep), maxsplit)),))
 
 
 def _partition(reader: Reader, text: Value, separator: Value, /) -> Value:
-    pieces = _split(reader, text, _constant(separator, str), 1)
+    pieces = _split(reader, text, _sought(separator), 1)
     if reader.branch(compare(reader, "=", sequences.length(reader, pieces), 1)):
         return text, "", ""
     return sequences.item(reader, pieces, 0), separator, sequences.item(reader, pieces, 1)
 
 
 def _replace(reader: Reader, text: Value, old: Value, new: Value, count: Value = -1, /) -> Value:
-    return reader.apply(strings.joined, _cut(reader, text, _constant(old, str), count), _text(new))
+    return reader.apply(strings.joined, _cut(reader, text, _sought(old), count), _text(new))
 
 
 def _count(reader: Reader, text: Value, part: Value, /) -> Value:
-    pieces = reader.apply(strings.piece_count, _cut(reader, text, _constant(part, str)))
+    pieces = reader.apply(strings.piece_count, _cut(reader, text, _sought(part)))
     return arithmetic(reader, "-", pieces, 1)
 
 
@@ -122,11 +121,11 @@ def _strip(method: str, reader: Reader, text: Value, characters: Value = None, /
     return reader.apply(strings.stripped, text, method, _constant(characters, str, type(None)))
 
 
-def _without_arguments(operation: Any, method: str, reader: Reader, text: Value, /) -> Value:
+def _without_arguments(operation: Operation, method: str, reader: Reader, text: Value, /) -> Value:
     return reader.apply(operation, text, method)
 
 
-def _has_end(operation: Any, reader: Reader, text: Value, ends: Value, /) -> Value:
+def _has_end(operation: Operation, reader: Reader, text: Value, ends: Value, /) -> Value:
     found: Value = False
     for place, end in enumerate(ends if type(ends) is tuple else (ends,)):
         has_it = reader.apply(operation, text, _text(end))
@@ -141,11 +140,9 @@ def _remove_prefix(reader: Reader, text: Value, prefix: Value, /) -> Value:
 
 
 def _remove_suffix(reader: Reader, text: Value, suffix: Value, /) -> Value:
-    if not _constant(suffix, str) or not reader.branch(
-        reader.apply(strings.ends_with, text, suffix)
-    ):
-        return text
-    return sequences.section(reader, text, None, -len(suffix), None)
+    if _constant(suffix, str) and reader.branch(reader.apply(strings.ends_with, text, suffix)):
+        return sequences.section(reader, text, None, -len(suffix), None)
+    return text
 
 
 def _find(reader: Reader, text: Value, part: Value, /) -> Value:
@@ -178,9 +175,9 @@ def _format(reader: Reader, template: Value, /, *values: Value) -> Value:
 
 def _translate(reader: Reader, text: Value, table: Value, /) -> Value:
     is_simple = reader.is_plain(_constant(table, dict)) and {*map(type, table)} == {int}
-    if not is_simple or len(targets := {*map(repr, table.values())}) > 1:
+    if not is_simple or len({*map(repr, table.values())}) > 1:
         raise Refusal("translate is compiled only where all characters become the same")
-    target = next(iter(table.values())) if targets else None
+    target = next(iter(table.values()))
     new = chr(target) if type(target) is int else "" if target is None else _text(target)
     members = re.compile(f"[{''.join(re.escape(chr(code)) for code in table)}]")
     pieces = reader.apply(strings.split_at_class, text, _class_of(members))
@@ -230,7 +227,7 @@ _OF_TEXTS: dict[str, Known] = {
     "translate": _translate,
     **{name: partial(_strip, name) for name in ("strip", "lstrip", "rstrip")},
     **{name: partial(_without_arguments, strings.recased, name) for name in ("lower", "upper")},
-    **{name: partial(_without_arguments, strings.passes, name) for name in _TESTS + _MORE_TESTS},
+    **{name: partial(_without_arguments, strings.passes, name) for name in _TESTS},
 }
 _OF_DICTS: dict[str, Known] = {"get": _get}
 OF_PATTERNS: dict[str, Known] = {

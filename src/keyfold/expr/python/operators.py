@@ -14,6 +14,7 @@ from keyfold.expr.python.values import (
     Listing,
     Raised,
     Value,
+    describe,
     is_tuple,
     lift,
     refusal,
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 Truth = Expr | bool
 
-MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _HIGHEST_POWER = 8
 
 
@@ -166,12 +167,12 @@ def compare(reader: Reader, relation: str, left: Value, right: Value) -> Truth:
     if kinds[0] is Type.STATE:
         return Expr(state_is, Type.BOOL, (left, lift(right)), (relation,))
     if kinds[1] is Type.STATE:
-        return compare(reader, MIRRORED[relation], right, left)
+        return compare(reader, _MIRRORED[relation], right, left)
     families = [_family(left), _family(right)]
     if families[0] is families[1] is not None:
         return _compare_sequences(reader, relation, left, right)
     if None in families:
-        raise Refusal(f"{relation} on these values is not compiled")
+        raise Refusal(f"comparing {describe(left)} and {describe(right)} is not compiled")
     if relation not in ("=", "!="):
         raise Raised(TypeError)
     return relation == "!="

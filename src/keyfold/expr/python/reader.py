@@ -13,8 +13,9 @@ from typing import Any
 from keyfold.expr.nodes import Type
 from keyfold.expr.python import expressions, lookups, methods, statements
 from keyfold.expr.python.functions import KNOWN_FUNCTIONS
+from keyfold.expr.python.names import bound_names, has_yield
 from keyfold.expr.python.scopes import Scope
-from keyfold.expr.python.source import body_of, bound_names, definition_of, own_nodes
+from keyfold.expr.python.source import body_of, definition_of
 from keyfold.expr.python.statements import YIELDED
 from keyfold.expr.python.surroundings import Surroundings
 from keyfold.expr.python.tracer import Tracer
@@ -25,11 +26,11 @@ from keyfold.expr.python.values import (
     Method,
     Raised,
     Value,
-    describe,
     is_named_tuple,
+    name_of,
     type_of,
 )
-from keyfold.expr.refusal import Refusal, placed
+from keyfold.expr.refusal import ODD_CALL, Refusal, placed
 
 _DEEPEST_CALL = 16
 
@@ -39,9 +40,7 @@ class Reader(Tracer):
         super().__init__()
         self.surroundings = Surroundings(self)
         self.is_plain = self.surroundings.is_plain
-        self.owned: Value = (
-            object()
-        )  # A list that only the function to which it is passed refers to.
+        self.owned: Listing | None = None  # The function to which it is passed may change it.
         self._calls = 0
         self._made: dict[tuple[int, str], tuple[object, Any]] = {}
 
@@ -79,7 +78,7 @@ class Reader(Tracer):
             named = {**self.surroundings.noted(function.keywords), **named}
             given = map(self.surroundings.noted, function.args)
             return self.call(function.func, *given, *arguments, **named)
-        if kind is BuiltinMethodType and methods.has_methods(self, function.__self__):
+        if kind is BuiltinMethodType and methods.has_methods(function.__self__):
             function = Method(self.surroundings.noted(function.__self__), function.__name__)
         is_of_text = kind is MethodDescriptorType and function.__objclass__ is str
         if is_of_text and arguments and type_of(arguments[0]) is Type.TEXT:
@@ -92,20 +91,16 @@ class Reader(Tracer):
             return got if len(got) > 1 else got[0]
         if is_named_tuple(function):
             return self.compute(function, *arguments, **named)
-        name = getattr(function, "__name__", None) if callable(function) else None
-        raise Refusal(f"{name or 'calling ' + describe(function)} is not compiled")
+        raise Refusal(f"{name_of(function)} is not compiled")
 
     def _closure(self, function: FunctionType) -> Closure:
-        package = (function.__module__ or "").partition(".")[0]
-        if package in methods.LIBRARIES:
-            raise Refusal(f"{package}.{function.__name__} is not compiled")
         definition = definition_of(function)
         defaults = self.surroundings.defaults(function, definition.args)
         return Closure(definition, Scope(function, (), 0), defaults)
 
     def _enter(self, closure: Closure, given: tuple[Value, ...], named: dict[str, Value]) -> Value:
         body, values = body_of(closure.definition), _bind(closure, given, named)
-        is_generator = any(isinstance(one, ast.Yield | ast.YieldFrom) for one in own_nodes(body))
+        is_generator = has_yield(body)
         if self._calls == _DEEPEST_CALL:
             raise Refusal("recursion is not compiled")
         self._calls += 1
@@ -114,7 +109,7 @@ class Reader(Tracer):
                 scope = Scope(closure.scope, [*values, *bound_names(body), YIELDED], self.depth)
                 for name, value in {**values, YIELDED: Listing(())}.items():
                     scope.set(name, value)
-                    if name == YIELDED or (value is self.owned and self._calls == 1):
+                    if name == YIELDED or (self.owned and value is self.owned and self._calls == 1):
                         scope.unshared.add(name)
                 jump = statements.run(self, body, scope)
         finally:
@@ -136,4 +131,4 @@ def _bind(closure: Closure, given: tuple[Value, ...], named: dict[str, Value]) -
         values = {**closure.defaults, **values, **named}
         if values.keys() >= {*in_order, *by_name}:
             return values
-    raise Refusal("a call with these arguments is not compiled")
+    raise Refusal(ODD_CALL)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -69,9 +70,7 @@ def items_of(reader: Reader, value: Value) -> Parts:
 def transform(reader: Reader, parts: Parts, give: Callable[[Value], Parts]) -> Parts:
     """Replace each item with any number of parts, as a comprehension does."""
     result: list[Value] = []
-    for part in parts:
-        if isinstance(part, Kept):
-            raise Refusal("a loop over the running result is not compiled")
+    for part in _without_kept(parts):
         result += [_transformed(reader, part, give)] if isinstance(part, Repeat) else give(part)
     return tuple(result)
 
@@ -116,9 +115,7 @@ def side_by_side(reader: Reader, sources: Sequence[Value], *, is_numbered: bool)
 
 def fold(reader: Reader, parts: Parts, state: Sequence[Value], step: Step) -> Sequence[Value]:
     """Go through the items with some numbers, which each step replaces."""
-    for part in parts:
-        if isinstance(part, Kept):
-            raise Refusal("a loop over the running result is not compiled")
+    for part in _without_kept(parts):
         if isinstance(part, Repeat):
             state = _fold_repeat(reader, part, state, step)
         else:
@@ -189,10 +186,8 @@ def item(reader: Reader, value: Value, index: Value) -> Value:
 
 
 def require_index(reader: Reader, index: Value, size: Value) -> None:
-    if isinstance(index, Expr) or index >= 0:
-        reader.require(reader.apply(scalars.ints_are, index, size, "<"), IndexError)
-    else:
-        reader.require(reader.apply(scalars.ints_are, ~index, size, "<"), IndexError)
+    distance = index if isinstance(index, Expr) else max(index, ~index)
+    reader.require(reader.apply(scalars.ints_are, distance, size, "<"), IndexError)
 
 
 def section(reader: Reader, value: Value, start: Value, stop: Value, step: Value) -> Value:
@@ -232,11 +227,8 @@ def unpack(reader: Reader, value: Value, count: int, starred: int | None = None)
     if not whole.is_fixed and not _sole_repeat(whole):
         raise refusal("unpacking", value)
     size = length(reader, whole)
-    relation, least = ("=", count) if starred is None else (">=", count - 1)
-    if isinstance(size, Expr):
-        reader.require(reader.apply(scalars.ints_are, size, least, relation), ValueError)
-    else:
-        reader.require(scalars.ints_are.meaning(size, least, relation), ValueError)
+    relation, least = (operator.eq, count) if starred is None else (operator.ge, count - 1)
+    reader.require(reader.call(relation, size, least), ValueError)
     if starred is None:
         if not whole.is_fixed:
             reader.checked(whole.parts[0])
@@ -247,6 +239,12 @@ def unpack(reader: Reader, value: Value, count: int, starred: int | None = None)
         section(reader, whole, starred, -after or None, None),
         *(item(reader, whole, place) for place in range(-after, 0)),
     )
+
+
+def _without_kept(parts: Parts) -> Parts:
+    if any(isinstance(part, Kept) for part in parts):
+        raise Refusal("a loop over the running result is not compiled")
+    return parts
 
 
 def _sole_repeat(value: Value) -> Repeat | None:

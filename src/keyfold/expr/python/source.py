@@ -4,23 +4,23 @@ import __future__
 
 import ast
 import linecache
+import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
-from types import CellType, CodeType, FunctionType
-from typing import Any
+from types import CodeType, FunctionType
 
 from keyfold.expr.refusal import Refusal
 
 Definition = ast.Lambda | ast.FunctionDef
 
-_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-
-_CONSUMERS = {"all", "any", "extend", "join", "list", "max", "min", "sorted", "sum", "tuple"}
+_LIBRARIES = sys.stdlib_module_names - {"__main__"} | {"numpy", "pandas"}
 
 
 def definition_of(function: FunctionType) -> Definition:
-    code = function.__code__
+    code, package = function.__code__, (function.__module__ or "").partition(".")[0]
+    if package in _LIBRARIES:  # The name says more than a line of the source would.
+        raise Refusal(f"{package}.{function.__name__} is not compiled")
     if found := _find(code, _text_of(code.co_filename, function.__globals__)):
         return found
     raise Refusal(f"the source of {code.co_name} is missing, or has changed")
@@ -45,55 +45,10 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
-def own_nodes(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Walk some code, but not into the functions and comprehensions in it."""
-    for node in roots:
-        yield node
-        if not isinstance(node, Definition | _COMPREHENSIONS):
-            yield from own_nodes(ast.iter_child_nodes(node))
-
-
-def bound_names(roots: Iterable[ast.AST]) -> list[str]:
-    """List the variables that some code assigns, once for each time."""
-    names = []
-    for node in own_nodes(roots):
-        match node:
-            case ast.Name(name, ast.Store() | ast.Del()):
-                names.append(name)
-            case ast.alias(name, other):
-                names.append(other or name.partition(".")[0])
-            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.ExceptHandler(name=str(name)):
-                names.append(name)
-    return names
-
-
 def body_of(definition: Definition) -> list[ast.stmt]:
     if isinstance(definition, ast.Lambda):
         return [ast.copy_location(ast.Return(definition.body), definition.body)]
     return definition.body
-
-
-def rebuilt(
-    function: FunctionType, parameters: ast.arguments, body: list[ast.stmt], more: dict[str, Any]
-) -> FunctionType:
-    """Give a function another body, with the same surroundings and some more variables."""
-    code = function.__code__
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    cells.update((name, CellType(value)) for name, value in more.items())
-    outer = ast.parse("def outer():\n def inner(): pass").body[0]
-    assert isinstance(outer, ast.FunctionDef)
-    inner = outer.body[0]
-    assert isinstance(inner, ast.FunctionDef)
-    outer.args.args = [ast.arg(name) for name in cells]
-    inner.name, inner.args, inner.body = "<inner>", parameters, body
-    inner.lineno = inner.end_lineno = code.co_firstlineno
-    module = compile_quietly(ast.fix_missing_locations(ast.Module([outer], [])), code)
-    new = next(one for one in codes_in(module) if one.co_name == inner.name)
-    new = new.replace(co_name=code.co_name, co_qualname=code.co_qualname)
-    closure = tuple(cells[name] for name in new.co_freevars)
-    result = FunctionType(new, function.__globals__, None, function.__defaults__, closure)
-    result.__kwdefaults__ = function.__kwdefaults__
-    return result
 
 
 def _text_of(filename: str, names: dict[str, object]) -> str:
@@ -163,29 +118,3 @@ def _instructions_in(definition: Definition, code: CodeType) -> int:
         for line, end_line, column, end_column in code.co_positions()
         if line and end_line and column is not None and end_column
     )
-
-
-def read_later(roots: Iterable[ast.AST]) -> set[str]:
-    """Name the variables that functions and generators made in some code may read afterwards."""
-    nodes = [node for root in roots for node in ast.walk(root)]
-    calls = (node for node in nodes if isinstance(node, ast.Call))
-    used_at_once = {
-        argument
-        for call in calls
-        if getattr(call.func, "id", getattr(call.func, "attr", None)) in _CONSUMERS
-        for argument in (*call.args, *(keyword.value for keyword in call.keywords))
-    }
-    return {
-        inner.id
-        for node in nodes
-        if isinstance(node, ast.Lambda | ast.FunctionDef | ast.GeneratorExp)
-        and node not in used_at_once
-        for inner in ast.walk(node)
-        if isinstance(inner, ast.Name) and inner.id not in _own_names(node)
-    }
-
-
-def _own_names(node: ast.AST) -> set[str]:
-    if isinstance(node, ast.GeneratorExp):
-        return set(bound_names([loop.target for loop in node.generators]))
-    return {one.arg for one in ast.walk(node) if isinstance(one, ast.arg)}

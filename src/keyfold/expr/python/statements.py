@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from keyfold.expr.python import lookups, operators, sequences
 from keyfold.expr.python.expressions import SYMBOLS, closure
+from keyfold.expr.python.names import bound_names, has_yield, own_nodes, read_later
 from keyfold.expr.python.scopes import Scope
-from keyfold.expr.python.source import bound_names, own_nodes, read_later
 from keyfold.expr.python.surroundings import KNOWN_MODULES
 from keyfold.expr.python.tracer import Catch
 from keyfold.expr.python.values import NUMBERS, Listing, Parts, Raised, Repeat, Value, type_of
@@ -20,7 +20,7 @@ from keyfold.expr.refusal import Refusal, placed
 if TYPE_CHECKING:
     from keyfold.expr.python.reader import Reader
 
-YIELDED = "<yielded>"  # A generator is read as if it appended to a list of this name.
+YIELDED = "what it yields"  # A generator is read as if it appended to a list of this name.
 
 
 @dataclass(frozen=True)
@@ -205,9 +205,8 @@ def _loop(reader: Reader, node: ast.For, scope: Scope, catch: Catch) -> Jump | N
 
 def _loop_over_pieces(reader: Reader, node: ast.For, repeat: Repeat, scope: Scope) -> None:
     """Read a loop that builds lists, or else one that carries numbers from turn to turn."""
-    inside = list(own_nodes(node.body))
-    mentioned = {one.id for one in inside if isinstance(one, ast.Name)}
-    if any(isinstance(one, ast.Yield | ast.YieldFrom) for one in inside):
+    mentioned = {one.id for one in own_nodes(node.body) if isinstance(one, ast.Name)}
+    if has_yield(node.body):
         mentioned.add(YIELDED)
     before = {name: scope.get(name, 0) for name in sorted(mentioned) if scope.has(name)}
     lists = [name for name in before if name in scope.unshared and _is_grown(name, node)]

@@ -13,8 +13,9 @@ from functools import partial
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import TYPE_CHECKING, Any
 
+from keyfold.expr.python.names import bound_names
 from keyfold.expr.python.scopes import Scope, outer_value
-from keyfold.expr.python.source import bound_names, module_of
+from keyfold.expr.python.source import module_of
 from keyfold.expr.python.values import SYMBOLIC, TYPES, Listing, Value, is_tuple
 from keyfold.expr.refusal import Refusal
 
@@ -24,12 +25,13 @@ if TYPE_CHECKING:
 KNOWN_MODULES = {"builtins", "functools", "heapq", "math", "operator", "re", "string"}
 _MISSING = object()
 _CONTAINERS = (list, set, frozenset, dict)
+_HARMLESS_DESCRIPTORS = (FunctionType, staticmethod, classmethod, MemberDescriptorType)
 
 
 class Surroundings:
     def __init__(self, reader: Reader) -> None:
         self.names: set[str] = set()  # Of the variables and attributes that were read.
-        self.objects: dict[int, object] = {}  # The containers that were read, by its id.
+        self.objects: dict[int, object] = {}  # The containers that were read, by their ids.
         self.uses_modules = False  # Some of it belongs to the user's imported modules.
         self._reader = reader
         self._plain: dict[int, tuple[object, bool]] = {}
@@ -65,8 +67,8 @@ class Surroundings:
                 self._require_as_defined(home, name, found)
             if is_own or not hasattr(type(found), "__get__"):
                 return self.noted(found)
-            if type(found) in (FunctionType, staticmethod, classmethod, MemberDescriptorType):
-                return self.noted(getattr(owner, name, None))
+            if type(found) in _HARMLESS_DESCRIPTORS and hasattr(owner, name):  # Slots can be empty.
+                return self.noted(getattr(owner, name))
             if owner is str:
                 return found
         raise Refusal(f"{home.__name__}.{name} is not compiled")

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from keyfold.expr.flow import Carry, Decline, Each, Flow, If, Need, Statement, variable
 from keyfold.expr.nodes import Expr, Operation, Type
 from keyfold.expr.python.values import Raised, Repeat, Value, lift
-from keyfold.expr.refusal import Refusal
+from keyfold.expr.refusal import TOO_MANY_WAYS, Refusal
 from keyfold.expr.scalars import FALLIBLE, assured, negation
 from keyfold.expr.strings import counting, each_int, each_piece
 
@@ -34,6 +34,8 @@ class _Path:
     events: list[Statement | Expr] = field(default_factory=list)  # An expression is a fork.
     decided: dict[Expr, bool] = field(default_factory=dict)
     needed: set[Expr] = field(default_factory=set)
+    # Loops are named 1, 2, … and those inside them 1.1, 1.2, …, so no two share their variables.
+    around: str = ""
     loops: int = 0
     # Loops that Python runs to build a list, and that may fail, though nothing here runs them yet.
     unchecked: dict[Repeat, Each] = field(default_factory=dict)
@@ -48,7 +50,7 @@ class Tracer:
         self._nodes: dict[Expr, Expr] = {}
         self._readings = 0
 
-    def explore(self, read: Callable[[], object]) -> Flow:
+    def explore(self, read: Callable[[], object], loop: str = "") -> Flow:
         """Follow every path through some code, from what is known on the current one."""
 
         def grow(events: list[Statement | Expr], start: int, choices: list[bool]) -> Flow:
@@ -56,14 +58,14 @@ class Tracer:
             for at, event in enumerate(events[start:], start + 1):
                 if isinstance(event, Expr):
                     then, other = grow(events, at, [*choices, True]), [*choices, False]
-                    otherwise = grow(self._follow(read, other), at, other)
+                    otherwise = grow(self._follow(read, other, loop), at, other)
                     if event is _SUPPOSED:
                         return (*flow, *otherwise)
                     return (*flow, If(event, then, otherwise))
                 flow.append(event)
             return tuple(flow)
 
-        return grow(self._follow(read, []), 0, [])
+        return grow(self._follow(read, [], loop), 0, [])
 
     def apply(self, operation: Operation, *arguments: Any) -> Expr:
         """Build a node. Constants among its inputs become nodes too."""
@@ -126,16 +128,16 @@ class Tracer:
     ) -> Each:
         """Read a loop's body, which takes a piece and what is carried, and gives the latter."""
         self._path.loops += 1
-        number = self._path.loops
-        item = self.apply(each_int if pieces.operation is counting else each_piece, pieces, number)
-        carried = [variable(f"carried{number}.{n}", one.type) for n, one in enumerate(initial)]
+        name = f"{self._path.around}{self._path.loops}."
+        item = self.apply(each_int if pieces.operation is counting else each_piece, pieces, name)
+        carried = [variable(f"carried {n} of {name}", one.type) for n, one in enumerate(initial)]
 
         def read() -> None:
             if values := tuple(map(lift, turn(item, carried))):
                 self.add(Carry(values))
 
         with self.deferred():
-            return Each(item, tuple(carried), tuple(initial), self.explore(read))
+            return Each(item, tuple(carried), tuple(initial), self.explore(read, name))
 
     def check_later(self, repeat: Repeat, loop: Each) -> None:
         self._path.unchecked[repeat] = loop
@@ -147,13 +149,14 @@ class Tracer:
         self._path.events.append(condition)
         return next(self._path.choices, True)
 
-    def _follow(self, read: Callable[[], object], choices: list[bool]) -> list[Statement | Expr]:
+    def _follow(
+        self, read: Callable[[], object], choices: list[bool], loop: str
+    ) -> list[Statement | Expr]:
         self._readings += 1
         if self._readings > _MOST_READINGS:
-            raise Refusal("there are too many ways through the stage's functions")
+            raise Refusal(TOO_MANY_WAYS)
         outer = self._path
-        known = dict(outer.decided), set(outer.needed)
-        path = self._path = replace(_Path(iter(choices), [], *known), loops=outer.loops)
+        path = self._path = _Path(iter(choices), [], dict(outer.decided), set(outer.needed), loop)
         try:
             read()
         except (Raised, _Declined):

@@ -154,6 +154,8 @@ def describe(value: Value) -> str:
             return f"a value of type {value.type.value}"
         case Listing() | Ranked():
             return "a list"
+        case Repeat() | Kept():
+            return "the items of a list"
         case Lazy():
             return "an iterator"
         case Fields():
@@ -161,6 +163,16 @@ def describe(value: Value) -> str:
         case Closure() | Method():
             return "a function"
     return "None" if value is None else f"a value of type {type(value).__name__}"
+
+
+def name_of(function: Value) -> str:
+    """Name something that is called, as a program would spell it."""
+    name = getattr(function, "__name__", None) if callable(function) else None
+    if not isinstance(name, str):
+        return f"calling {describe(function)}"
+    home = getattr(getattr(function, "__objclass__", None), "__name__", None)
+    home = home or (getattr(function, "__module__", None) or "builtins").partition(".")[0]
+    return name if home in ("builtins", "__main__", "keyfold") else f"{home.lstrip('_')}.{name}"
 
 
 def refusal(doing: str, *operands: Value) -> Exception:

@@ -26,7 +26,6 @@ from keyfold.kernel.vectors import CHUNK, Bytes, low_bits
 LONGEST_TEXT = 1 << 31
 _FOREIGN = range(0x80, 0x100)
 _STEP = 32
-_OF_EACH_CHARACTER = ("isalnum", "isalpha", "isdecimal", "isdigit", "isnumeric", "isspace")
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +172,7 @@ def _recased(record: Record, text: Text, method: str) -> Text:
 @lowers(meaning.passes)
 def _passes(record: Record, text: Text, method: str) -> Value:
     test: Callable[[str], bool] = getattr(str, method)
-    if method not in _OF_EACH_CHARACTER:
+    if method not in meaning.TESTS_OF_EACH_CHARACTER:
         return text.is_ascii() if method == "isascii" else ask(record, text, test)
     other = text.find_other_than(code for code in range(0x80) if test(chr(code)))
     verdict = record.code.variable((other == text.stop) & (text.size != 0))

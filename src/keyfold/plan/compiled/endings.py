@@ -13,7 +13,16 @@ from keyfold.expr.flow import Emit, variable
 from keyfold.expr.nodes import Type
 from keyfold.expr.python.operators import arithmetic, as_int
 from keyfold.expr.python.source import definition_of
-from keyfold.expr.python.values import Kept, Listing, Ranked, Value, describe, lift, type_of
+from keyfold.expr.python.values import (
+    NUMBERS,
+    Kept,
+    Listing,
+    Ranked,
+    Value,
+    describe,
+    lift,
+    type_of,
+)
 from keyfold.expr.refusal import Refusal, placed
 from keyfold.plan import actions, combiners
 from keyfold.plan.actions import Action
@@ -100,7 +109,7 @@ def _read_action(action: Action, reducers: Reducers, value: Value) -> tuple[Tall
     match action:
         case actions.Sum():
             return total(reducers, lambda: (value,)), True
-        case actions.Stats() if type_of(value) in (Type.BOOL, Type.INT, Type.FLOAT):
+        case actions.Stats() if type_of(value) in NUMBERS:
             return Spread(lift(as_int(reducers.reader, value))), False
         case actions.Top(count, key, largest) if type(count) is int:
             return leaders(reducers, value, (key, largest), count), True
@@ -163,13 +172,15 @@ class _Folding:
 
     def agrees_with(self, tally: Tally, merge: Function) -> bool:
         """Tell whether merging partitions' results gives what one partition of it all would."""
-        reducers = Reducers(self._reducers.reader)  # Nothing that `merge` computes is for rows.
+        # Nothing that `merge` computes is for rows. If it may fail, Python has to call it.
+        reducers = Reducers(self._reducers.reader)
         if isinstance(tally, Leaders):
             other = Kept()
             ranked = _Folding(reducers, merge, Listing((other,)), self._zero)._ranked()
             if not ranked or ranked.parts[1:] != (other,):
                 raise Refusal(NOT_A_FOLD)
-            return self._leaders(ranked, fill(tally.shape, iter(tally.contest.leaves))) == tally
+            merged = self._leaders(ranked, fill(tally.shape, iter(tally.contest.leaves)))
+            return merged == tally and not reducers.checks
         assert isinstance(tally, Assembly)
         kinds = (rule.term.type if rule.term else Type.INT for rule in self._rules)
         others = [variable(f"other{place}", kind) for place, kind in enumerate(kinds)]
@@ -177,14 +188,13 @@ class _Folding:
         pairs = zip(self._rules, others, strict=True)
         alike = [replace(rule, term=other) if rule.term else rule for rule, other in pairs]
         starts = (member.zero for member, _ in tally.members if isinstance(member, Total))
-        return reducers.rules(merging._step, tally.shape) == alike and not any(starts)
+        rules = reducers.rules(merging._step, tally.shape)
+        return rules == alike and not any(starts) and not reducers.checks
 
     def _step(self, state: Value) -> Value:
         reader = self._reducers.reader
         # Each key has a copy of the zero, which the function is free to change.
-        reader.owned = (
-            state if self._zero is not _NO_ZERO and isinstance(state, Listing) else _NO_ZERO
-        )
+        reader.owned = state if self._zero is not _NO_ZERO and isinstance(state, Listing) else None
         return reader.call(self._function, state, self._value)
 
     def _ranked(self) -> Ranked | None:

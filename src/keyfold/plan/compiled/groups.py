@@ -13,12 +13,15 @@ from keyfold.expr.nodes import Type
 from keyfold.expr.python.values import Value
 from keyfold.expr.refusal import Refusal
 from keyfold.plan.compiled.endings import Ending, Keying
-from keyfold.plan.compiled.group_uses import WHOLE, Pair, Values, rewrite
+from keyfold.plan.compiled.group_functions import rewrite
+from keyfold.plan.compiled.group_uses import WHOLE, Pair, Role, Values, shared
 from keyfold.plan.compiled.interference import require_undisturbed
 from keyfold.plan.compiled.reducers import Reducers
 from keyfold.plan.compiled.shapes import Nest
 from keyfold.plan.compiled.tallies import Assembly, Tally
 from keyfold.plan.steps import Function, Step, StepKind
+
+_UNCOMBINED = f"after groupByKey, {WHOLE}"
 
 
 @dataclass
@@ -34,25 +37,28 @@ class GroupRewrite:
 
     def _read(self, reducers: Reducers, value: Value) -> tuple[Tally, bool]:
         original, self.steps = self.steps, []
-        row: Values | Pair | None = Pair(Values(lambda: (value,)))
+        row: Role | None = Pair(Values(lambda: (value,)))
         for step in original:
             if row is not None:
                 function, row = self._rewrite_step(reducers, step, row)
                 step = Step(step.kind, function)
             self.steps.append(step)
         if row is not None:
-            raise Refusal(f"after groupByKey, {WHOLE}")
+            raise Refusal(_UNCOMBINED)
         require_undisturbed(reducers.reader.surroundings, original)
         members = tuple((tally, (place,)) for place, tally in enumerate(self._tallies))
         return Assembly(Nest(tuple, (Type.STATE,) * len(members)), members), True
 
     def _rewrite_step(
-        self, reducers: Reducers, step: Step, row: Values | Pair
-    ) -> tuple[Function, Values | Pair | None]:
-        of_values = step.kind in (StepKind.MAP_VALUES, StepKind.FLAT_MAP_VALUES)
-        if of_values and not isinstance(row, Pair):
-            raise Refusal(f"after groupByKey, {WHOLE}")
-        given = row.values if of_values and isinstance(row, Pair) else row
+        self, reducers: Reducers, step: Step, row: Role
+    ) -> tuple[Function, Role | None]:
+        given = shared(row) if step.kind is StepKind.FILTER else row
+        if step.kind in (StepKind.MAP_VALUES, StepKind.FLAT_MAP_VALUES):
+            if not isinstance(row, Pair):
+                raise Refusal(_UNCOMBINED)
+            given = row.values
+        elif step.kind not in (StepKind.MAP, StepKind.FLAT_MAP, StepKind.FILTER):
+            raise Refusal(_UNCOMBINED)
         function, result = rewrite(self._tallies, reducers, step.function, [given], 0)
         match step.kind, result:
             case StepKind.MAP, _:
@@ -63,4 +69,4 @@ class GroupRewrite:
                 return function, row
             case StepKind.MAP_VALUES | StepKind.FLAT_MAP | StepKind.FLAT_MAP_VALUES, None:
                 return function, None
-        raise Refusal(f"after groupByKey, {WHOLE}")
+        raise Refusal(_UNCOMBINED)

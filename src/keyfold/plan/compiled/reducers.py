@@ -12,10 +12,10 @@ from itertools import product
 
 from keyfold.expr import scalars
 from keyfold.expr.flow import Emit, Flow, If, Need, nodes_of, statements, variable
-from keyfold.expr.nodes import Expr, Type, constant
+from keyfold.expr.nodes import Expr, Type
 from keyfold.expr.python.operators import state_is, state_plus
 from keyfold.expr.python.reader import Reader
-from keyfold.expr.python.values import NUMBERS, Listing, Value, type_of
+from keyfold.expr.python.values import NUMBERS, Listing, Value, lift, type_of
 from keyfold.expr.refusal import Refusal
 from keyfold.expr.relations import RELATIONS
 from keyfold.plan.compiled.shapes import (
@@ -33,8 +33,9 @@ from keyfold.plan.compiled.tallies import Assembly, Contest, Rank, Tally, Total,
 Order = Mapping[int, int]  # For some leaves, the sign of the state less the new value.
 
 NOT_A_FOLD = "it does more than add, or keep the least or the greatest"
+_ODD_START = "it treats a key's first value otherwise than the rest"
 _MOST_COMPARED = 6
-_ZERO = constant(0, Type.INT)
+_ZERO = lift(0)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Reducers:
     def ranks(self, value: Value, key: Value, largest: bool) -> tuple[Rank, ...]:
         ranked = value if key is None else self.value(lambda: self.reader.call(key, value))
         if {OPAQUE, None} & {*parts_of(shape := shape_of(ranked))}:
-            raise Refusal("only numbers and tuples of them are ordered natively")
+            raise Refusal("ordering is compiled only by numbers and tuples of them")
         return tuple((leaf, largest) for leaf in leaves_of(ranked, shape))
 
     def rules(self, step: Callable[[Value], Value], shape: Shape) -> list[Rule]:
@@ -109,7 +110,7 @@ class Reducers:
         rules = self.rules(step, shape := shape_of(first))
         starts = leaves_of(first, shape)
         if any(rule.term not in (start, None) for rule, start in zip(rules, starts, strict=True)):
-            raise Refusal("it treats a key's first value otherwise than the rest")
+            raise Refusal(_ODD_START)
         return _assemble(shape, rules, starts, [None] * len(rules)), rules
 
     def from_zero(self, step: Callable[[Value], Value], zero: Value) -> tuple[Tally, list[Rule]]:
@@ -119,12 +120,7 @@ class Reducers:
             raise Refusal("part of its result never changes")
         if None in zeros:  # Then the first step is unlike the others, and has to be read too.
             firsts = leaves_of(self.value(lambda: step(zero)), shape)
-            if list(map(without_zero, firsts)) != terms:
-                raise Refusal("it treats a key's first value otherwise than the rest")
-            pairs = zip(rules, zeros, strict=True)
-            zeros = [
-                start if isinstance(rule, Add) and start == 0 else None for rule, start in pairs
-            ]
+            zeros = list(map(_zero_in, firsts, rules))
         for place, (rule, start) in enumerate(zip(rules, zeros, strict=True)):
             is_number = isinstance(rule, Add) or place in dict(rule.by)
             if is_number and start is not None and type_of(start) not in NUMBERS:
@@ -151,11 +147,18 @@ def _constants(zero: Value) -> list[Value]:
     return [leaf for member in members for leaf in _constants(member)]
 
 
+def _zero_in(first: Expr, rule: Rule) -> int | None:
+    """Give what a leaf starts from, by what it is after a key's first value."""
+    if first == rule.term:
+        return None
+    if Add(without_zero(first)) == rule:
+        return 0
+    raise Refusal(_ODD_START)
+
+
 def without_zero(total: Expr) -> Expr:
-    if total.settings == ("+",):
-        others = [term for term in total.inputs if term.settings not in ((0,), ("0.0",))]
-        return others[0] if len(others) == 1 else total
-    return total
+    others = [term for term in total.inputs if term not in (_ZERO, lift(0.0))]
+    return others[0] if total.settings == ("+",) and len(others) == 1 else total
 
 
 def _stateless(expr: Expr) -> Expr:

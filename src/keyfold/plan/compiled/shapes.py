@@ -58,6 +58,10 @@ def parts_of(shape: Shape) -> list[Shape]:
     return [shape, *(part for member in inner for part in parts_of(member))]
 
 
+def containers_in(shape: Shape) -> set[type]:
+    return {part.kind for part in parts_of(shape) if isinstance(part, Nest)}
+
+
 def leaf_types(shape: Shape) -> list[Type]:
     return [part for part in parts_of(shape) if isinstance(part, Type)]
 

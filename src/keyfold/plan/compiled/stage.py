@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -17,6 +17,7 @@ from keyfold.expr.flow import (
     Statement,
     emitted,
     entry_leaf,
+    expressions_of,
     nodes_of,
     rewrite,
     statements,
@@ -30,7 +31,7 @@ from keyfold.expr.python import lookups, sequences
 from keyfold.expr.python.operators import holds
 from keyfold.expr.python.reader import Reader
 from keyfold.expr.python.values import Value
-from keyfold.expr.refusal import Refusal, refusing_in_doubt
+from keyfold.expr.refusal import TOO_MANY_WAYS, Refusal, refusing_in_doubt
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.endings import Ending, Keying
 from keyfold.plan.compiled.reducers import Reducers
@@ -38,6 +39,7 @@ from keyfold.plan.compiled.shapes import (
     OPAQUE,
     Nest,
     Shape,
+    containers_in,
     fill,
     leaf_types,
     leaves_of,
@@ -83,7 +85,7 @@ def compile_stage(steps: Sequence[Step], ending: Ending) -> CompiledStage:
         return entry if ending.uses_values else (None, None)
 
     flow = read_steps(reader, steps, entry_of)
-    shape = _usual_shape(emitted(flow))
+    shape = _usual_shape(entries := emitted(flow))
     key, value = shape.members
     leaves = list(map(entry_leaf, count(), leaf_types(shape)))
     keys = tuple(map(as_word, leaves[: len(leaf_types(key))]))
@@ -103,7 +105,8 @@ def compile_stage(steps: Sequence[Step], ending: Ending) -> CompiledStage:
         is_sorted=True,
     )
     framing, flow = Lines(), rewrite(flow, finish)
-    if not reader.has_guarded_loop:
+    # Python is given a declined word without its line, which no path may then have a use for.
+    if not reader.has_guarded_loop and all(shape_of(entry) == shape for entry in entries):
         framing, flow = _by_words(flow) or (framing, flow)
     fold = Fold(framing, (), (grouping,), flow, tuple(reducers.checks))
     value = value if ending.uses_values else OPAQUE
@@ -124,7 +127,7 @@ def read_steps(reader: Reader, steps: Sequence[Step], entry_of: Callable[[Value]
 
     flow = reader.explore(lambda: send(RECORD, 0))
     if sum(1 for _ in statements(flow)) > _MOST_STATEMENTS:
-        raise Refusal("there are too many ways through the stage's functions")
+        raise Refusal(TOO_MANY_WAYS)
     return flow
 
 
@@ -145,7 +148,7 @@ def _rows_from(reader: Reader, step: Step, row: Value) -> tuple[Value, ...]:
                 return ((key, result),)
             values = sequences.parts_of(reader, result)
             return sequences.transform(reader, values, lambda one: ((key, one),))
-    raise Refusal("a function of a whole partition is not compiled")
+    raise Refusal("a step on a whole partition, such as mapPartitions or sample, is not compiled")
 
 
 def _usual_shape(entries: list[Value]) -> Nest:
@@ -154,8 +157,7 @@ def _usual_shape(entries: list[Value]) -> Nest:
     for entry in entries:
         shape = shape_of(entry)
         assert isinstance(shape, Nest)
-        key = parts_of(shape.members[0])
-        if not any(part == OPAQUE or getattr(part, "kind", None) is list for part in key):
+        if OPAQUE not in parts_of(key := shape.members[0]) and list not in containers_in(key):
             # A default for odd records is mostly constants.
             varying = sum(leaf == RECORD or bool(leaf.inputs) for leaf in leaves_of(entry, shape))
             scores[shape] = max(scores[shape], 1 + varying)
@@ -187,13 +189,13 @@ def _by_words(flow: Flow) -> tuple[Lines, Flow] | None:
         [line] = line.inputs
     for method in reversed(recasings):
         word = strings.recased(word, method)
-    used: list[Expr] = []
-    _with(body, lambda expr: used.append(expr) or expr)  # type: ignore[func-returns-value]
-    without_item = substitution({item: variable("word", Type.TEXT)})
-    if most_cuts != -1 or RECORD in nodes_of(map(without_item, used)):
+    alone = _with(body, {item: variable("word", Type.TEXT)})
+    needs_line = RECORD in nodes_of(expressions_of(alone))
+    if most_cuts != -1 or needs_line:
         return None
-    return framing, (*needs, *_with(body, substitution({item: word})))
+    return framing, (*needs, *_with(body, {item: word}))
 
 
-def _with(flow: Flow, change: Callable[[Expr], Expr]) -> Flow:
+def _with(flow: Flow, replacements: Mapping[Expr, Expr]) -> Flow:
+    change = substitution(replacements)
     return rewrite(flow, lambda entry: Emit(tuple(map(change, entry))), change)

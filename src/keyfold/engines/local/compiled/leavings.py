@@ -10,9 +10,10 @@ from keyfold.expr.flow import ENTRIES_PER_BYTE, ENTRY_POSITION, entry_leaf
 from keyfold.expr.fold import Top
 from keyfold.expr.framing import Span
 from keyfold.expr.nodes import Expr
+from keyfold.expr.python.values import TYPES
 from keyfold.files.hadoop import decode
 from keyfold.plan.compiled.endings import Keying
-from keyfold.plan.compiled.shapes import Column, Misfit, leaf_types, take_apart
+from keyfold.plan.compiled.shapes import Column, Misfit, containers_in, leaf_types, take_apart
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.compiled.tallies import Kept
 from keyfold.plan.steps import apply_row_steps
@@ -26,6 +27,7 @@ class Leavings:
     def __init__(self, stage: CompiledStage) -> None:
         self._stage = stage
         self._steps = stage.steps.copy_apart()
+        self._key_classes = {tuple, *containers_in(stage.key)}
         leaves = list(map(entry_leaf, count(), leaf_types(stage.key) + leaf_types(stage.value)))
         self._value_leaves = leaves[len(leaf_types(stage.key)) :]
 
@@ -43,12 +45,20 @@ class Leavings:
         else:
             nothing = [None] * len(rows)
             keys, values = (rows, nothing) if stage.keying is Keying.ROWS else (nothing, rows)
+        if not all(map(self._is_plain, set(keys))):
+            raise Misfit("a key that is not made of numbers, texts and None")
         known = dict(zip(self._value_leaves, take_apart(stage.value, values), strict=True))
         known[ENTRY_POSITION] = _positions(spans, lines_left, position)
         columns = _Columns(known, len(rows))
         for check in stage.fold.checks:
             columns[check]
         return keys, list(map(columns.of, stage.kept))
+
+    def _is_plain(self, key: object) -> bool:
+        """Others, such as NaN, may not equal the copies of them that Python's partitions have."""
+        if isinstance(key, tuple) and type(key) in self._key_classes:
+            return all(map(self._is_plain, key))
+        return key is None or (type(key) in TYPES and key == key)
 
 
 def _positions(spans: Sequence[Span], lines_left: list[int], position: int) -> list[int]:

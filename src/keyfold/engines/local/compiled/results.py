@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from keyfold.engines.local.compiled.splits import Abandoned, Folded
+from keyfold.expr.python.values import TYPES
+from keyfold.expr.refusal import spelled
 from keyfold.plan import actions, combiners
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.endings import Keying
+from keyfold.plan.compiled.shapes import containers_in
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.nodes import Collection, Shuffle
 
@@ -26,14 +29,14 @@ def shuffle_results(shuffle: Shuffle, stage: CompiledStage, folded: Folded) -> C
         for row, place in zip(rows, partitioner.locate(keys), strict=True):
             partitions[place].append(row)
     # A class, such as a named tuple's, has to be pickled only once.
-    is_tree = stage.is_whole and all(map(_is_builtin, rows[:1]))
+    is_tree = stage.is_whole and containers_in(stage.key) <= {tuple} and _is_builtin(results[:1])
     return Collection(tuple(capture(part, is_tree=is_tree) for part in partitions), len(rows))
 
 
 def _is_builtin(value: Any) -> bool:
     if type(value) in (tuple, list):
         return all(map(_is_builtin, value))
-    return value is None or type(value) in (bool, int, float, str)
+    return value is None or type(value) in TYPES
 
 
 def _merged(shuffle: Shuffle, folded: Folded) -> tuple[list[Any], list[Any]]:
@@ -48,7 +51,7 @@ def _merged(shuffle: Shuffle, folded: Folded) -> tuple[list[Any], list[Any]]:
                     combiner.merge_combiners(states[key], state) if key in states else state
                 )
     except Exception as error:
-        raise Abandoned(f"merging its partitions gave {error!r:.80}") from None
+        raise Abandoned(f"merging its partitions raised {spelled(error)}") from None
     return list(states), list(states.values())
 
 
