@@ -9,10 +9,12 @@ import subprocess
 import sys
 import time
 from operator import add
+from unittest import mock
 
 import pytest
 
 from keyfold import AccumulatorParam, KeyfoldError, Row, SparkContext, TaskContext, portable_hash
+from keyfold.engines.local.rdds.tasks import Task
 from keyfold.plan.captured import capture
 
 
@@ -173,6 +175,45 @@ def test_sorted_partitions_are_even(sc):
     rows = sc.range(30_000, numSlices=3).map(lambda n: n * n % 30_011).sortBy(int, False, 4)
     assert all(5000 < size < 10_000 for size in rows.glom().map(len).collect())
     assert rows.collect() == sorted((n * n % 30_011 for n in range(30_000)), reverse=True)
+
+
+@pytest.mark.parametrize("count", [0, 1, 3000])
+def test_a_small_shuffle_is_sorted_as_a_large_one_is(make_context, count):
+    def results(small):
+        with make_context(smallInput=small) as sc:
+            sums = sc.range(count, numSlices=3).map(lambda n: (n * n % 701, n % 3)).reduceByKey(add)
+            by_sum = sums.map(lambda pair: [pair[1], pair[0]]).sortByKey(False, 4, lambda n: n % 5)
+            sorts = by_sum, sums.sortBy(lambda pair: pair[1]), sums.sortByKey(True, 2)
+            return [(rdd.glom().collect(), rdd.collect(), rdd.lookup(4)) for rdd in sorts]
+
+    assert results("1MB") == results(0)
+
+
+def test_a_small_shuffle_is_sorted_by_one_task(make_context, capsys):
+    sums = make_context().range(900).map(lambda n: (n % 300, n)).reduceByKey(add)
+    assert sums.count() == 300
+    with mock.patch.object(Task, "run", autospec=True, side_effect=Task.run) as tasks:
+        ordered = sums.sortBy(lambda pair: -pair[1])
+        assert (ordered.collect()[0], tasks.call_count) == ((299, 1797), 1)
+    ordered.explain()
+    assert "map > reduceByKey" in capsys.readouterr().out
+
+
+def test_a_partitioner_tells_where_keys_go(sc):
+    pairs = sc.parallelize([(n, n) for n in range(9)])
+    assert pairs.partitionBy(3, abs).partitioner.partitionFunc is abs
+    for rdd in (pairs.partitionBy(3, lambda n: 7 * n), pairs.sortByKey(False, 3)):
+        partitioner = rdd.partitioner
+        assert partitioner.numPartitions == 3
+        for index, keys in enumerate(rdd.keys().glom().collect()):
+            assert {partitioner(key) for key in keys} == {index}
+            assert {partitioner.partitionFunc(key) % 3 for key in keys} == {index}
+
+
+def test_a_context_spares_address_space(make_context):
+    with mock.patch("keyfold.rdd.engines.spare_address_space") as spare:
+        make_context()
+    spare.assert_called_once()
 
 
 def test_pipe(anywhere):

@@ -24,6 +24,7 @@ from keyfold.plan.steps import Step
 class Collection:
     slices: tuple[Captured[Sequence[Any]], ...]
     length: int
+    origin: Node | None = field(default=None, repr=False)  # What the rows were computed from.
 
     @property
     def partitions(self) -> int:
@@ -146,6 +147,8 @@ _CUT = Collection((), 0)  # In the place of a parent that is never read again.
 
 def parents_of(node: Node) -> tuple[Node, ...]:
     match node:
+        case Collection(origin=origin) if origin:
+            return (origin,)
         case Pipeline(parent) | Coalesce(parent):
             return (parent,)
         case Shuffle(parents) | Union(parents):
@@ -167,9 +170,16 @@ def lineage(node: Node) -> list[Node]:
 
 def cut_ancestors(node: Node) -> None:
     """Let go of what a node was computed from, now that its rows are stored for good."""
-    fields = vars(node)
-    cut = {"parent": _CUT, "left": _CUT, "right": _CUT, "parents": (), "members": []}
-    fields.update({name: cut[name] for name in cut if name in fields}, partitions=node.partitions)
+    cut = {
+        "origin": None,
+        "parent": _CUT,
+        "left": _CUT,
+        "right": _CUT,
+        "parents": (),
+        "members": (),
+    }
+    fields = {name: value for name, value in cut.items() if name in vars(node)}
+    vars(node).update(fields, partitions=node.partitions)
 
 
 def even_slices(whole: range, count: int) -> list[range]:

@@ -2,12 +2,13 @@
 
 import _imp
 import sys
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from keyfold.plan.steps import Function
+from keyfold.plan.steps import Function, identity
 
 HASH_SEED = "0"  # The PYTHONHASHSEED of PySpark's workers, and of ours.
 
@@ -25,44 +26,61 @@ def portable_hash(x: Any) -> int:
     return 0 if x is None or (type(x) is float and x != x) else hash(x)
 
 
-@dataclass(frozen=True)
-class HashPartitioner:
+class Partitioner(ABC):
+    """Programs see one as `rdd.partitioner`, and so it also has PySpark's names."""
+
     partitions: int
-    function: Function = portable_hash
+
+    @abstractmethod
+    def locate(self, keys: Sequence[Any]) -> list[int]: ...
+
+    def is_portable(self, keys: Sequence[Any]) -> bool:
+        """Tell whether this process is sure to locate the keys as a worker would."""
+        return True
+
+    @property
+    def numPartitions(self) -> int:
+        return self.partitions
+
+    def __call__(self, k: Any) -> int:
+        return self.locate([k])[0]
+
+
+@dataclass(frozen=True)
+class HashPartitioner(Partitioner):
+    partitions: int
+    partitionFunc: Function = portable_hash
 
     def locate(self, keys: Sequence[Any]) -> list[int]:
-        function, partitions = self.function, self.partitions
+        function, partitions = self.partitionFunc, self.partitions
         if function is portable_hash and not IS_SALTED and {*map(type, keys)} <= {str, int}:
             function = hash
         return [function(key) % partitions for key in keys]
 
     def is_portable(self, keys: Sequence[Any]) -> bool:
-        """Tell whether this process is sure to locate the keys as a worker would."""
-        return not IS_SALTED or (self.function is portable_hash and all(map(_is_plain, keys)))
+        is_ours = self.partitionFunc is portable_hash
+        return not IS_SALTED or (is_ours and all(map(_is_plain, keys)))
 
 
 @dataclass(frozen=True, eq=False)
-class RangePartitioner:
+class RangePartitioner(Partitioner):
     """Equal only to itself: to PySpark, two sorts are never partitioned alike."""
 
-    bounds: Sequence[Any]  # Ascending; each is the largest sort key of a partition.
+    partitions: int
+    bounds: Sequence[Any]  # Ascending; the largest sort key of each partition but one.
     function: Function  # From a key to its sort key.
     descending: bool
 
     @property
-    def partitions(self) -> int:
-        return len(self.bounds) + 1
+    def partitionFunc(self) -> Function:
+        return self
 
     def locate(self, keys: Sequence[Any]) -> list[int]:
         bounds, function = self.bounds, self.function
-        places = [bisect_left(bounds, function(key)) for key in keys]
+        if function is not identity:
+            keys = [function(key) for key in keys]
+        places = [bisect_left(bounds, key) for key in keys]
         return [len(bounds) - place for place in places] if self.descending else places
-
-    def is_portable(self, keys: Sequence[Any]) -> bool:
-        return True
-
-
-Partitioner = HashPartitioner | RangePartitioner
 
 
 def _is_plain(key: Any) -> bool:

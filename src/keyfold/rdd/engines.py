@@ -9,7 +9,7 @@ from keyfold.engines.local.rdds.staged import Settings
 from keyfold.engines.protocol import Engine
 from keyfold.engines.spark.masters import THREADS, was_submitted
 from keyfold.errors import UsageError
-from keyfold.machine import default_memory, parse_size, usable_cpus
+from keyfold.machine import default_memory, parse_size, spare_address_space, usable_cpus
 from keyfold.rdd import imports
 from keyfold.rdd.conf import EXECUTOR_ENVIRONMENT, SparkConf
 
@@ -19,6 +19,7 @@ _LEAST_COMPILED = "2MB"
 
 def start_engine(conf: SparkConf) -> tuple[Engine, int]:
     """Give the engine and its default parallelism, and complete the settings."""
+    spare_address_space()
     parallelism = count_setting(conf, "spark.default.parallelism")
     if not is_on_spark(conf):
         conf.setIfMissing("spark.master", "local[*]")

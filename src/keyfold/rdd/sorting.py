@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate, islice
 from operator import itemgetter
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, cast
 
-from keyfold.plan.partitioners import RangePartitioner, portable_hash
-from keyfold.plan.steps import Function, Rows, StepKind, identity
+from keyfold.engines.local.rdds.engine import LocalEngine
+from keyfold.plan.combiners import Cogroup, GroupByKey
+from keyfold.plan.nodes import Collection, Shuffle
+from keyfold.plan.partitioners import portable_hash
+from keyfold.plan.steps import Function, StepKind, identity
 from keyfold.rdd.pairs import Pairs
+from keyfold.rdd.ranges import Ranges, pair_key
 
 if TYPE_CHECKING:
     from keyfold.rdd.rdd import RDD
 
-_SAMPLES_PER_RANGE = 20
-_OVERSAMPLING = 3  # For partitions of unequal sizes.
-_MOST_SAMPLES = 1000  # From one partition.
+_STAGES = 4  # A sort stores its rows, samples them, shuffles them, and sorts each range.
 
 
 class Sorting(Pairs):
@@ -29,27 +29,12 @@ class Sorting(Pairs):
         keyfunc: Function = identity,
     ) -> RDD[Any]:
         """Sort stably. With several partitions, this computes the RDD at once to find ranges."""
-        partitions = self._reduce_partitions(numPartitions)
-        if partitions == 1:
-            whole = self.coalesce(1) if self.getNumPartitions() > 1 else self
-            return whole._sort_partitions(ascending, keyfunc)
-        # Kept, so that the shuffle need not compute again what the sample was taken from.
-        pairs = self if self.is_cached else self.mapPartitions(identity).cache()
-        ranges_each = min(
-            partitions, _OVERSAMPLING * -(-partitions // max(1, self.getNumPartitions()))
-        )
-        size = min(_SAMPLES_PER_RANGE * ranges_each, _MOST_SAMPLES)
-        sample = pairs.mapPartitions(partial(_sample_keys, size, keyfunc)).collect()
-        if not sample:
-            return cast("RDD[Any]", self)
-        ranges = RangePartitioner(_choose_bounds(sample, partitions), keyfunc, not ascending)
-        moved = self._shuffle([pairs._node()], ranges, None, ends_cache=pairs is not self)
-        return moved._sort_partitions(ascending, keyfunc)
+        return self._sort(ascending, numPartitions, keyfunc, keeps_keys=True)
 
     def sortBy(
         self, keyfunc: Function, ascending: bool = True, numPartitions: int | None = None
     ) -> RDD[Any]:
-        return self.keyBy(keyfunc).sortByKey(ascending, numPartitions).values()
+        return self.keyBy(keyfunc)._sort(ascending, numPartitions, identity, keeps_keys=False)
 
     def repartitionAndSortWithinPartitions(
         self,
@@ -60,28 +45,50 @@ class Sorting(Pairs):
     ) -> RDD[Any]:
         return self.partitionBy(numPartitions, partitionFunc)._sort_partitions(ascending, keyfunc)
 
+    def _sort(
+        self, ascending: bool, asked: int | None, keyfunc: Function, keeps_keys: bool
+    ) -> RDD[Any]:
+        ranges = Ranges(self.getNumPartitions(), self._reduce_partitions(asked), keyfunc, ascending)
+        pairs = cast("RDD[Any]", self)
+        if ranges.count == 1:
+            whole = pairs.coalesce(1) if ranges.inputs > 1 else pairs
+            pairs = whole._sort_partitions(ascending, keyfunc)
+        elif _is_trivial(keyfunc) and self._is_small_shuffle():
+            sorting = partial(ranges.sort_whole, keeps_keys)
+            whole = self.glom().coalesce(1).mapPartitions(sorting)
+            for partitioner, slices, length in whole.collect():
+                node = Collection(slices, length, self._base)
+                return self._derive(node, (), partitioner if keeps_keys else None)
+        else:
+            # Kept, so that the shuffle need not compute again what the sample was taken from.
+            kept = pairs if self.is_cached else self.mapPartitions(identity).cache()
+            if sample := kept.mapPartitions(ranges.sample).collect():
+                partitioner = ranges.partitioner(sample)
+                moved = self._shuffle([kept._node()], partitioner, None, kept is not pairs)
+                pairs = moved._sort_partitions(ascending, keyfunc)
+        return pairs if keeps_keys else pairs.values()
+
+    def _is_small_shuffle(self) -> bool:
+        """Tell whether these rows are so few, and so cheap, that workers would only add work."""
+        engine, (base, steps) = self.ctx._engine, self._open_end()
+        return (
+            isinstance(engine, LocalEngine)
+            and isinstance(base, Shuffle)
+            # The size of a shuffle leaves out the values of its large groups.
+            and not isinstance(base.combiner.copy_apart(), GroupByKey | Cogroup)
+            and all(_is_trivial(step.function) for step in steps)
+            and engine.suits_one_task(base, _STAGES)
+        )
+
     def _sort_partitions(self, ascending: bool, keyfunc: Function) -> RDD[Any]:
         kind = StepKind.SORT_ASCENDING if ascending else StepKind.SORT_DESCENDING
-        key = itemgetter(0) if keyfunc is identity else partial(_sort_key, keyfunc)
-        return self._then(kind, key, keeps_keys=True)
+        return self._then(kind, pair_key(keyfunc), keeps_keys=True)
 
 
-def _sort_key(keyfunc: Function, pair: Any) -> Any:
-    return keyfunc(pair[0])
-
-
-def _sample_keys(size: int, keyfunc: Function, pairs: Rows) -> Iterator[tuple[Any, int]]:
-    """Take evenly spaced sort keys, each with the number of rows that it stands for."""
-    pairs, stride = iter(pairs), 1
-    keys = [pair[0] for pair in islice(pairs, 2 * size)]
-    while len(keys) == 2 * size:
-        keys, stride = keys[1::2], 2 * stride
-        keys += [pair[0] for pair in islice(pairs, stride - 1, size * stride, stride)]
-    return ((keyfunc(key), stride) for key in keys)
-
-
-def _choose_bounds(sample: list[tuple[Any, int]], partitions: int) -> list[Any]:
-    sample.sort(key=itemgetter(0))
-    ends = list(accumulate(weight for _, weight in sample))
-    ranks = (ends[-1] * index // partitions for index in range(1, partitions))
-    return [sample[bisect_right(ends, rank)][0] for rank in ranks]
+def _is_trivial(function: Function) -> bool:
+    """Tell a function that names nothing but its row, and so can have little to do."""
+    if type(function) is not FunctionType:
+        return type(function) is itemgetter
+    code = function.__code__
+    names = code.co_names, code.co_freevars, function.__defaults__, function.__kwdefaults__
+    return not any(names) and CodeType not in map(type, code.co_consts)

@@ -20,14 +20,17 @@ from keyfold.engines.local.rdds.readers import Reader, read_stored
 from keyfold.engines.local.rdds.shuffle import Buckets, read_shuffle
 from keyfold.engines.local.rdds.staged import TABLES_PER_TASK, Settings, StagedEngine
 from keyfold.engines.local.rdds.stages import Shelf, Stage, Survey
-from keyfold.engines.local.rdds.store import Spool, Stored
+from keyfold.engines.local.rdds.store import UNPICKLED_GROWTH, Spool, Stored
 from keyfold.engines.local.rdds.tasks import Task, rare_collections
 from keyfold.engines.local.resources import Resources
 from keyfold.engines.protocol import Shared
-from keyfold.plan.captured import Captured
+from keyfold.plan.actions import Collect
+from keyfold.plan.captured import Captured, capture
 from keyfold.plan.handles import Handle, held_copy
-from keyfold.plan.nodes import Node, Shuffle
+from keyfold.plan.nodes import Collection, Node, Shuffle
 from keyfold.plan.steps import Function, identity
+
+_ALL_ROWS = capture(Collect())
 
 
 class _Cached(NamedTuple):
@@ -90,6 +93,13 @@ class LocalEngine(StagedEngine[_Survey]):
         is_full = node in caches and len(caches[node]) == node.partitions
         return is_full or self._compiler.originals.was_skipped(node)
 
+    def suits_one_task(self, node: Node, stages: int) -> bool:
+        """Run what leads to a node. Say if one task could stand in for some stages that read it."""
+        with self._job():
+            stage = Stage([(node, index) for index in range(node.partitions)], _ALL_ROWS)
+            size = self._make_ready(stage).input_bytes
+        return size < stages * self._small_input and size * UNPICKLED_GROWTH < self._table_memory
+
     def share(self, value: Captured[Any]) -> Shared:
         folder = self._new_folder()
         handle = Handle(_Broadcast(folder.path, Spool(folder.path).store([value])), value.handles)
@@ -113,6 +123,8 @@ class LocalEngine(StagedEngine[_Survey]):
 
     def _run_in_python(self, node: Node, goal: Goal, partitions: Sequence[int]) -> list[list[Any]]:
         survey = self._announce(self._make_ready(Stage([(node, at) for at in partitions], goal)))
+        if goal == _ALL_ROWS and isinstance(held := self._compiler.stand_in(node), Collection):
+            return [list(held.slices[index].copy()) for index in partitions]  # Nothing to compute.
         folder = self._new_folder()
         try:
             return self._run_stage(survey, folder, receive=list)
