@@ -112,3 +112,18 @@ def test_an_interrupted_program_leaves_no_workers_or_files(start_program, tmp_pa
     if how != "SIGKILL":
         assert (process.returncode, errors.strip()) == (128 + getattr(signal, how), "")
         assert sorted(os.listdir(tmp_path)) == ["job.py", "started", "tmp"]
+
+
+def test_a_worker_that_is_starting_does_not_hear_ctrl_c(run_program, tmp_path):
+    (tmp_path / "early").mkdir()
+    (tmp_path / "early" / "sitecustomize.py").write_text(
+        "import os, signal\nos.kill(os.getpid(), signal.SIGINT)\n"
+    )
+    done = run_program("""
+        import os, sys
+        from pyspark import SparkContext
+        path = os.pathsep.join([os.path.abspath("early"), *sys.path])
+        sc = SparkContext(environment={"PYTHONPATH": path})
+        print(sc.range(2).map(lambda n: os.getpid() and n).sum())
+    """)
+    assert (done.stdout, done.stderr) == ("1\n", "")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from typing import Any
 
 import loky
@@ -29,6 +30,9 @@ class Pool:
         self._folder = os.path.join(scratch, f"calls-{os.urandom(4).hex()}")
         with writing(f"the temporary folder {scratch}"):
             make_folder(self._folder)
+        if os.name == "posix":
+            # loky would start it while Ctrl-C is held back, and starting it lets Ctrl-C through.
+            resource_tracker.ensure_running()
         self._environment = {**environment, "PYTHONHASHSEED": HASH_SEED}
         self._executor = loky.ProcessPoolExecutor(
             size,
