@@ -22,10 +22,10 @@ from keyfold.mapreduce.job import MRJob
 from keyfold.mapreduce.plain_text import as_text_file
 from keyfold.mapreduce.protocols import JSONProtocol, TextValueProtocol, dump_json
 from keyfold.mapreduce.step import MRStep, Phase
-from keyfold.mapreduce.streaming import Round, hash_key, join_values
+from keyfold.mapreduce.streaming import Round, hash_key, sorted_chunks
 from keyfold.plan.compiled.shapes import OPAQUE, Nest, Shape, parts_of, shape_of
 from keyfold.plan.compiled.stage import read_steps
-from keyfold.plan.steps import Function, Step, StepKind, identity
+from keyfold.plan.steps import Function, Step, StepKind
 from keyfold.rdd.context import SparkContext
 from keyfold.rdd.rdd import RDD
 
@@ -58,7 +58,7 @@ def fold_files(
     lines = pairs.groupByKey(reducers).flatMap(reduce_key)
     if reducers > 1:
         lines = lines.partitionBy(reducers, hash_key)
-    return lines._sort_partitions(True, identity).mapPartitions(join_values)
+    return sorted_chunks(lines)
 
 
 def _plain_job(first: Round) -> MRJob:

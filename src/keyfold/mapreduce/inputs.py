@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from keyfold.files.blocks import Split
-from keyfold.files.hadoop import path_or_url, split_files, with_compression
+from keyfold.files.hadoop import split_files
+from keyfold.files.hadoop_paths import path_or_url, with_compression
 from keyfold.files.output import writing
 from keyfold.files.sources import Source, find_sources
 from keyfold.files.streams import Stream

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from keyfold.files.urls import redacted_message
+from keyfold.mapreduce.step import Phase
 
 _RUNNERS = ("inline", "local")
 # mrjob's, for a place that keyfold does not have: a cluster's console, a cache, a config file.
@@ -52,7 +53,7 @@ def add_mrjob_options(parser: argparse.ArgumentParser) -> None:
     add("--local-tmp-dir", metavar="FOLDER", help="where temporary files go")
     add("-q", "--quiet", action="store_true", help="do not print counters")
     add("-v", "--verbose", action="store_true", help="print the job's debug log")
-    for phase in ("mapper", "combiner", "reducer"):
+    for phase in Phase:
         add(f"--{phase}", dest=f"run_{phase}", action="store_true", help=f"run only a {phase}")
     add("--step-num", type=int, default=0, metavar="N", help="of this step, counted from 0")
     for flag in _IDLE_FLAGS:

@@ -11,7 +11,7 @@ from typing import Self
 from keyfold.errors import UsageError
 from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import BLOCK_SIZE, Split
-from keyfold.files.hadoop import path_or_url
+from keyfold.files.hadoop_paths import path_or_url
 from keyfold.files.output import writing
 from keyfold.files.sources import STANDARD_INPUT, Source
 from keyfold.mapreduce import jobconf

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
+from typing import Any
 
 from keyfold.files.hadoop import needs_hadoop
 from keyfold.files.sources import Source
@@ -50,25 +51,26 @@ class Round:
     def _after_mapper(self, chunks: RDD[bytes]) -> RDD[bytes]:
         with_sort_keys = _by_line if self.sorts_values else _by_key
         if self.step.has(Phase.COMBINER):
-            lines = chunks.flatMap(with_sort_keys)._sort_partitions(True, identity)
-            chunks = lines.mapPartitions(join_values).mapPartitions(
-                self.task(Phase.COMBINER).on_chunks
-            )
+            chunks = self._on_sorted(Phase.COMBINER, chunks.flatMap(with_sort_keys))
         if self.step.has(Phase.REDUCER):
-            lines = chunks.flatMap(with_sort_keys).repartitionAndSortWithinPartitions(
-                self.settings.reducers, hash_key
-            )
-            chunks = lines.mapPartitions(join_values).mapPartitions(
-                self.task(Phase.REDUCER).on_chunks
-            )
+            lines = chunks.flatMap(with_sort_keys).partitionBy(self.settings.reducers, hash_key)
+            chunks = self._on_sorted(Phase.REDUCER, lines)
         return chunks
+
+    def _on_sorted(self, phase: Phase, lines: RDD[Any]) -> RDD[bytes]:
+        return sorted_chunks(lines).mapPartitions(self.task(phase).on_chunks)
 
 
 def hash_key(line: bytes) -> int:
     return zlib.crc32(key_of(line))
 
 
-def join_values(pairs: Iterable[tuple[bytes, bytes]]) -> Chunks:
+def sorted_chunks(lines: RDD[Any]) -> RDD[bytes]:
+    """Sort each partition's pairs of sort key and line, and join the lines."""
+    return lines._sort_partitions(True, identity).mapPartitions(_join_values)
+
+
+def _join_values(pairs: Iterable[tuple[bytes, bytes]]) -> Chunks:
     return join_lines(map(itemgetter(1), pairs))
 
 

@@ -5,7 +5,7 @@ import shutil
 from itertools import count
 
 from keyfold.errors import KeyfoldError, UsageError
-from keyfold.files.hadoop import local_path
+from keyfold.files.hadoop_paths import local_path
 from keyfold.files.sources import reading
 from keyfold.mapreduce.job import MRJob
 

@@ -12,7 +12,8 @@ from functools import cached_property
 from typing import Any
 
 from keyfold.files.blocks import Split
-from keyfold.files.hadoop import bundle_files, list_files, split_files
+from keyfold.files.hadoop import bundle_files, split_files
+from keyfold.files.hadoop_paths import list_files
 from keyfold.files.sources import Source
 from keyfold.plan.captured import Captured
 from keyfold.plan.combiners import Combiner

@@ -11,7 +11,8 @@ from functools import partial
 from operator import add
 from typing import Any
 
-from keyfold.files.hadoop import CODECS, path_or_url
+from keyfold.files.hadoop import CODECS
+from keyfold.files.hadoop_paths import path_or_url
 from keyfold.files.parts import new_folder
 from keyfold.plan import actions
 from keyfold.plan.steps import Function, Rows

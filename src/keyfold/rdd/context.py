@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from keyfold.engines.protocol import Engine
 from keyfold.errors import KeyfoldError
-from keyfold.files.hadoop import local_path
+from keyfold.files.hadoop_paths import local_path
 from keyfold.files.output import writing
 from keyfold.files.urls import as_url, is_url, redacted
 from keyfold.plan import nodes

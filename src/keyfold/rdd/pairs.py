@@ -43,11 +43,10 @@ class Pairs(Transformations):
     def partitionBy(
         self, numPartitions: int | None, partitionFunc: Function = portable_hash
     ) -> RDD[Any]:
-        if self.partitioner == HashPartitioner(
-            self._reduce_partitions(numPartitions), partitionFunc
-        ):
+        partitioner = HashPartitioner(self._reduce_partitions(numPartitions), partitionFunc)
+        if self.partitioner == partitioner:
             return cast("RDD[Any]", self)
-        return self._combine(None, numPartitions, partitionFunc)
+        return self._shuffle([self._fresh_node()], partitioner, None)
 
     def combineByKey(
         self,
@@ -133,7 +132,7 @@ class Pairs(Transformations):
         """Keep one of each row that both RDDs have."""
         return self.map(_as_key)._cogroup([other.map(_as_key)], None).filter(_is_in_both).keys()
 
-    def _combine(self, combiner: Combiner | None, partitions: int | None, by: Function) -> RDD[Any]:
+    def _combine(self, combiner: Combiner, partitions: int | None, by: Function) -> RDD[Any]:
         partitioner = HashPartitioner(self._reduce_partitions(partitions), by)
         return self._shuffle([self._fresh_node()], partitioner, combiner)
 

@@ -88,14 +88,12 @@ class StageWork:
         sink, spills = partial(_portably, call.sink), os.path.join(folder, "spills")
         task = Task(self.number, call.partition, call.reader, sink, folder, spills, self.memory)
         out, err = io.BytesIO(), io.BytesIO()
-        with redirect_stdout(stdout := _as_text(out)), redirect_stderr(stderr := _as_text(err)):
+        # Named, since a wrapper closes its buffer when it goes.
+        stdout, stderr = _as_text(out), _as_text(err)
+        with redirect_stdout(stdout), redirect_stderr(stderr):
             outcome = task.run()
-        stdout.flush()
-        stderr.flush()
-        name = self.number, call.side, call.partition
-        return outcome.output, Receipt(
-            name, _inlined(outcome.tallies), out.getvalue(), err.getvalue()
-        )
+        name, tallies = (self.number, call.side, call.partition), _inlined(outcome.tallies)
+        return outcome.output, Receipt(name, tallies, out.getvalue(), err.getvalue())
 
 
 def read_fed(needs: list[Need], space: Workspace) -> Iterator[Any]:

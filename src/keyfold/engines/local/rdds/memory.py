@@ -25,6 +25,23 @@ def until_full(rows: Iterator[Any], held: Collection[Any], limit: int) -> Iterat
     return chain.from_iterable(stretches(rows, held, limit))
 
 
+def stretches(rows: Iterator[Any], held: Collection[Any], limit: int) -> Iterator[Rows]:
+    """Do as `until_full` does, giving the rows between two looks at `held` together."""
+    taken, stretch = 0, 8
+    for first in rows:
+        yield (first,)
+        yield islice(rows, stretch)
+        taken += 1 + stretch
+        size = estimate_size(held, _GLANCE)
+        if size * _SAMPLE > limit:
+            size = estimate_size(held)
+        if size > limit:
+            return
+        # Look again about where the limit would be met at the rate so far, or well before.
+        fitting = max((limit - size) * taken // size, taken // 16)
+        stretch = min(fitting, 3 * taken, max(_STRETCH, len(held)))
+
+
 def remaining(rows: Iterator[Any]) -> Iterator[Any] | None:
     """Give the rows that are left, if there are any."""
     for first in rows:
@@ -61,20 +78,3 @@ def _spread(members: Collection[object], count: int, reach: int) -> list[object]
     if type(members) is list:
         return members[:: -(-len(members) // count) | 1]
     return [*islice(members, 0, reach, -(-min(len(members), reach) // count) | 1)]
-
-
-def stretches(rows: Iterator[Any], held: Collection[Any], limit: int) -> Iterator[Rows]:
-    """Do as `until_full` does, giving the rows between two looks at `held` together."""
-    taken, stretch = 0, 8
-    for first in rows:
-        yield (first,)
-        yield islice(rows, stretch)
-        taken += 1 + stretch
-        size = estimate_size(held, _GLANCE)
-        if size * _SAMPLE > limit:
-            size = estimate_size(held)
-        if size > limit:
-            return
-        # Look again about where the limit would be met at the rate so far, or well before.
-        fitting = max((limit - size) * taken // size, taken // 16)
-        stretch = min(fitting, 3 * taken, max(_STRETCH, len(held)))

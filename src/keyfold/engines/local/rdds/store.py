@@ -60,7 +60,7 @@ class Stored:
         while position < self.start + self.size:
             pickled = self._read_batch(position)
             position += _HEADER + len(pickled)
-            piece += len(pickled).to_bytes(_HEADER) + pickled
+            piece += _framed(pickled)
             if len(piece) >= size or position == self.start + self.size:
                 yield bytes(piece)
                 piece.clear()
@@ -115,7 +115,7 @@ class Spool:
         rows, start, count, pending = iter(rows), self._written, 0, bytearray()
         while batch := list(islice(rows, self._batch_rows)):
             pickled = self._pickle(batch)
-            pending += len(pickled).to_bytes(_HEADER) + pickled
+            pending += _framed(pickled)
             count += len(batch)
             fitting = _BATCH_BYTES * len(batch) // len(pickled)
             self._batch_rows = max(1, min(fitting, 4 * self._batch_rows, _BATCH_ROWS))
@@ -151,3 +151,7 @@ class Spool:
             with open(self._path, "ab") as file:
                 self._written += file.write(pending)
         pending.clear()
+
+
+def _framed(pickled: bytes) -> bytes:
+    return len(pickled).to_bytes(_HEADER) + pickled
