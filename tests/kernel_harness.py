@@ -6,7 +6,8 @@ import os
 from collections import Counter
 from dataclasses import dataclass, field
 
-from keyfold.expr.fold import Merge, PythonFolder
+from keyfold.expr.fold import Merge
+from keyfold.expr.folder import PythonFolder
 from keyfold.expr.framing import count_lines
 from keyfold.expr.numbers import EXACT
 from keyfold.files.blocks import PADDING, Block
@@ -72,6 +73,10 @@ def merged(grouping, rows):
 
         return {key: sorted(items, key=rank)[: top.n] for key, items in states.items()}
 
+    if grouping.bunches:
+        assert all(row[width:-1] == (min(row[-1]), max(row[-1]), len(row[-1])) for row in rows)
+        return {key: sorted(v for *_, some in items for v in some) for key, items in states.items()}
+
     def finish(slot, values):
         values = [value for value in values if value is not None]
         if slot.merge is not Merge.SUM:
@@ -133,7 +138,7 @@ def check(fold, blocks, random, processor, sample=None, budget=1 << 30):
         outcome.declined_by_block.append(len(declined))
         position += len(data)
 
-    if natives[0].can_absorb(natives[1]):
+    if random.random() < 0.8:
         natives[0].absorb(natives[1])
     for native in natives:
         native.flush()

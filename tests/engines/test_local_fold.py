@@ -17,7 +17,8 @@ from keyfold.engines.sql import Quantity
 from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError
 from keyfold.expr.cells import Shape, cell, cells, decoded
-from keyfold.expr.fold import Fold, Grouping, Merge, PythonFolder, Slot, Top
+from keyfold.expr.fold import Fold, Grouping, Merge, Slot, Top
+from keyfold.expr.folder import PythonFolder
 from keyfold.expr.framing import Rows
 from keyfold.expr.nodes import RECORD
 from keyfold.expr.numbers import EXACT, NumberSpelling, number

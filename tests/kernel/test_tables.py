@@ -1,4 +1,4 @@
-"""Hash tables that grow, spill and merge, and the heaps of top N."""
+"""Hash tables that grow, spill and merge, and what they keep: slots, tops and bunches."""
 
 from random import Random
 
@@ -7,7 +7,7 @@ import pytest
 from kernel_harness import check, fenced_block, seeds
 
 from keyfold.expr.cells import Shape, cell, cells, decoded
-from keyfold.expr.fold import Fold, Grouping, Merge, Slot, Top
+from keyfold.expr.fold import Bunches, Fold, Grouping, Merge, Slot, Top
 from keyfold.expr.framing import Rows
 from keyfold.expr.nodes import RECORD
 from keyfold.expr.numbers import NumberSpelling, number
@@ -44,7 +44,13 @@ def test_many_keys(budget, prefixes, seed, processor):
 
 @pytest.mark.parametrize(
     ("n", "size", "budget"),
-    [(1, 3, 1 << 30), (2, 10**30, 1 << 30), (5, 20, 50_000), (100, 10**6, 1 << 30)],
+    [
+        (1, 3, 1 << 30),
+        (2, 10**30, 1 << 30),
+        (5, 20, 50_000),
+        (9, 50, 1 << 30),
+        (100, 10**6, 1 << 30),
+    ],
 )
 @pytest.mark.parametrize("label", [None, decoded(RECORD)])
 @pytest.mark.parametrize("seed", seeds(1))
@@ -55,6 +61,35 @@ def test_top(n, size, budget, label, seed, processor):
     )
     fold = Fold(Rows(","), (), (Grouping((KEY,), top=Top(VALUE, n, label)),))
     assert check(fold, blocks, random, processor, budget=budget).native_share == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "size", "budget"),
+    [(1, 10**9, 1 << 30), (3, 2, 1 << 30), (900, 99, 1 << 30), (7, 10**30, 50_000)],
+)
+@pytest.mark.parametrize("seed", seeds(1))
+def test_bunches(keys, size, budget, seed, processor):
+    random = Random(seed)
+    blocks = blocks_of(
+        random, keys, ["k", "long" * 40], lambda: random.choice(["NA", random.randint(-size, size)])
+    )
+    groupings = tuple(Grouping(by, bunches=Bunches(VALUE)) for by in [(KEY,), ()])
+    fold = Fold(Rows(","), (), groupings)
+    assert check(fold, blocks, random, processor, budget=budget).native_share == 1
+
+
+@pytest.mark.parametrize(
+    "order", [range(5000), range(5000, 0, -1), Random(0).sample(range(5000), 5000)]
+)
+def test_bunches_hold_close_values(order):
+    results = []
+    kernel = Kernel(Fold(Rows(","), (), (Grouping((), bunches=Bunches(VALUE)),)), [b"a,1234"], "")
+    native = folder.NativeFolder(kernel, 1 << 30, lambda _, columns: results.extend(columns))
+    native.fold(fenced_block("".join(f"a,{n}\n" for n in order).encode(), Random(0)), 0, "")
+    native.flush()
+    bunches = results[-1].tolist()
+    assert len(bunches) > 30
+    assert all(max(bunch) - min(bunch) < 2 * len(bunches[0]) for bunch in bunches)
 
 
 def test_running_out_of_memory_is_an_error(monkeypatch):

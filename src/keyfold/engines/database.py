@@ -10,16 +10,18 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from keyfold.engines.threads import running
+from keyfold.engines.threads import run_all
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import writing
-from keyfold.kernel.columns import Column, Numbers, Texts
+from keyfold.kernel.columns import Column, Lists, Texts
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _T = TypeVar("_T")
 _LEAST_MEMORY_PER_THREAD = 75 << 20  # With less, DuckDB's sorts run out rather than spill.
+# DuckDB's own name for 128-bit integers in Arrow. It converts decimals a hundred times more slowly.
+_HUGEINT = '{"type_name":"hugeint","vendor_name":"DuckDB"}'
 
 
 class Database:
@@ -74,8 +76,7 @@ class Database:
             except duckdb.IOException as error:
                 raise KeyfoldError(f"cannot write: {str(error).splitlines()[0]}") from error
 
-        with running([attempt], self.interrupt):
-            pass
+        run_all([attempt], self.interrupt)
         return results[0]
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
@@ -95,20 +96,27 @@ class Database:
 def _arrow_stream(columns: Sequence[Column]) -> object:
     import nanoarrow as arrow
 
-    def array(column: Column) -> Any:
-        if isinstance(column, Numbers):
-            if column.width <= 16:
-                kind = arrow.int64() if column.width == 8 else arrow.decimal128(38, 0)
-                return arrow.c_array_from_buffers(
-                    kind, column.count, [column.validity, column.data]
-                )
-            digits = Texts.of([str(mantissa or 0) for mantissa in column.mantissas()])
-            buffers: list[memoryview | None] = [column.validity, digits.offsets, digits.data]
-        else:
-            buffers = [None, column.offsets, column.data]
-        return arrow.c_array_from_buffers(arrow.large_string(), column.count, buffers)
-
-    arrays = [array(column) for column in columns]
+    arrays = [_arrow_array(column) for column in columns]
     schema = arrow.struct({f"c{index}": each.schema for index, each in enumerate(arrays)})
     batch = arrow.c_array_from_buffers(schema, columns[0].count, [None], children=arrays)
     return arrow.c_array_stream(batch).__arrow_c_stream__()
+
+
+def _arrow_array(column: Column) -> Any:
+    import nanoarrow as arrow
+
+    buffers: list[memoryview | None]
+    if isinstance(column, Lists):
+        items = _arrow_array(column.items)
+        kind, buffers = arrow.large_list(items.schema), [None, column.offsets]
+        return arrow.c_array_from_buffers(kind, column.count, buffers, children=[items])
+    if isinstance(column, Texts):
+        kind, buffers = arrow.large_string(), [None, column.offsets, column.data]
+    elif column.width <= 16:
+        hugeint = arrow.extension_type(arrow.fixed_size_binary(16), "arrow.opaque", _HUGEINT)
+        kind = arrow.int64() if column.width == 8 else hugeint
+        buffers = [column.validity, column.data]
+    else:
+        digits = Texts.of([str(mantissa or 0) for mantissa in column.mantissas()])
+        kind, buffers = arrow.large_string(), [column.validity, digits.offsets, digits.data]
+    return arrow.c_array_from_buffers(kind, column.count, buffers)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from keyfold.expr.numbers import MOST_DIGITS
@@ -13,6 +14,10 @@ def literal(text: str) -> str:
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""').replace("\0", "\ufffd") + '"'
+
+
+def same_keys(keys: Sequence[str], one: str, other: str) -> str:
+    return " AND ".join(f"{one}.{key} IS NOT DISTINCT FROM {other}.{key}" for key in keys) or "true"
 
 
 def integer_type(bound: int) -> str:

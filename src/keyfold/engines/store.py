@@ -6,13 +6,13 @@ import threading
 from dataclasses import dataclass, field
 
 from keyfold.engines.database import Database
-from keyfold.engines.sql import Quantity, integer_type
+from keyfold.engines.sql import Quantity
 from keyfold.expr.fold import Grouping, Merge
 from keyfold.expr.nodes import Type
-from keyfold.kernel.columns import Column, Numbers, columns_of
+from keyfold.kernel.columns import Column, Lists, Numbers, columns_of
 from keyfold.plan.fold import Partial
 
-Term = str | Quantity  # The SQL for a text, or for a number.
+Term = str | Quantity  # The SQL for a text, or for a number or a list of them.
 
 _TYPE_OF_WIDTH = {8: "BIGINT", 16: "HUGEINT"}
 
@@ -45,7 +45,8 @@ class Store:
 
     def add(self, partial: Partial) -> None:
         columns, tables = partial.columns, self._tables[partial.grouping]
-        scales = [column.scale if isinstance(column, Numbers) else 0 for column in columns]
+        numbers = [column.items if isinstance(column, Lists) else column for column in columns]
+        scales = [column.scale if isinstance(column, Numbers) else 0 for column in numbers]
         types = [_stored_type(column) for column in columns]
         select = ", ".join(f"c{index}::{kind} AS c{index}" for index, kind in enumerate(types))
         with self._lock:
@@ -55,7 +56,7 @@ class Store:
             self.database.load(f"{verb.format(table.name)} SELECT {select} FROM batch", columns)
             table.partials.append(partial.has_unique_keys)
             merges = _merges(self.groupings[partial.grouping])
-            for index, (column, merge) in enumerate(zip(columns, merges, strict=True)):
+            for index, (column, merge) in enumerate(zip(numbers, merges, strict=True)):
                 if isinstance(column, Numbers) and merge is Merge.SUM:
                     repeats = 1 if partial.has_unique_keys else column.count
                     table.bounds[index] += column.bound * repeats
@@ -69,7 +70,7 @@ class Store:
             tables.clear()
 
     def merged(self, index: int) -> Relation:
-        """Give a row for each key; or for a top, each candidate, which the caller has to rank."""
+        """Give a row for each key; or each bunch; or for a top each candidate, yet to be ranked."""
         grouping = self.groupings[index]
         if not self._tables[index]:
             self.add(Partial(index, columns_of(grouping.columns, []), has_unique_keys=False))
@@ -78,8 +79,8 @@ class Store:
             f"c{place}" if expr.type is Type.TEXT else _common(tables, place, merges[place])
             for place, expr in enumerate(grouping.columns)
         ]
-        union = " UNION ALL ".join(_aligned(table, columns) for table in tables)
-        if grouping.top or [unique for table in tables for unique in table.partials] == [True]:
+        union = " UNION ALL ".join(_aligned(table, columns, grouping) for table in tables)
+        if grouping.many or [unique for table in tables for unique in table.partials] == [True]:
             return Relation(union, columns, union)
         select = ", ".join(
             f"{_aggregate(merge, column)} AS {column.sql}"
@@ -101,6 +102,8 @@ def _aggregate(merge: Merge, column: Quantity) -> str:
 
 
 def _stored_type(column: Column) -> str:
+    if isinstance(column, Lists):
+        return f"{_stored_type(column.items)}[]"
     return _TYPE_OF_WIDTH.get(column.width, "BIGNUM") if isinstance(column, Numbers) else "VARCHAR"
 
 
@@ -110,13 +113,14 @@ def _common(tables: list[_Table], place: int, merge: Merge | None) -> Quantity:
     return Quantity(f"c{place}", scale, sum(bounds) if merge is Merge.SUM else max(bounds))
 
 
-def _aligned(table: _Table, columns: list[Term]) -> str:
+def _aligned(table: _Table, columns: list[Term], grouping: Grouping) -> str:
     def convert(place: int, column: Term) -> str:
         if isinstance(column, str):
             return column
-        own = Quantity(column.sql, table.scales[place], table.bounds[place])
-        return f"{own.converted(column.scale, integer_type(column.bound))} AS {column.sql}"
+        is_list = grouping.columns[place].type is Type.NUMBERS
+        own = Quantity("item" if is_list else column.sql, table.scales[place], table.bounds[place])
+        converted = own.converted(column.scale, column.type)
+        return f"[{converted} FOR item IN {column.sql}]" if is_list else converted
 
-    return (
-        f"SELECT {', '.join(convert(*column) for column in enumerate(columns))} FROM {table.name}"
-    )
+    select = (f"{convert(place, column)} AS c{place}" for place, column in enumerate(columns))
+    return f"SELECT {', '.join(select)} FROM {table.name}"

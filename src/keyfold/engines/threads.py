@@ -40,3 +40,8 @@ def running(tasks: Iterable[Callable[[], object]], cancel: Callable[[], object])
         with changed:
             changed.wait_for(lambda: not unfinished, _PATIENCE)
         raise
+
+
+def run_all(tasks: Iterable[Callable[[], object]], cancel: Callable[[], object]) -> None:
+    with running(tasks, cancel):
+        pass

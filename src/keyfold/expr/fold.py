@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import decimal
-import heapq
-import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from keyfold.expr.evaluate import evaluator
 from keyfold.expr.flow import Flow
-from keyfold.expr.framing import Framing, decode
-from keyfold.expr.nodes import POSITION, BadRecord, Expr
-from keyfold.expr.numbers import EXACT
+from keyfold.expr.framing import Framing
+from keyfold.expr.nodes import ONE, POSITION, Expr, Type, operation
+from keyfold.expr.numbers import Number
 
 
 class Merge(Enum):
@@ -52,20 +48,48 @@ class Top:
         return f"top {self.n} of {self.value}" + (f" with {self.label}" if self.label else "")
 
 
+@operation(Type.NUMBER, gives=Type.NUMBERS)
+def listed(value: Number | None) -> list[Number]:
+    return [] if value is None else [value]
+
+
+@dataclass(frozen=True)
+class Bunches:
+    """All the values of each key. A bunch is its least, its greatest, its size and its values.
+
+    Any bunching is right. But if each holds close values, a rank is found by opening only a few.
+    """
+
+    value: Expr
+
+    @property
+    def columns(self) -> tuple[Expr, ...]:
+        return self.value, self.value, ONE, listed(self.value)
+
+    def __str__(self) -> str:
+        return f"all of {self.value}"
+
+
 @dataclass(frozen=True)
 class Grouping:
-    """Gives a row for each key or, if it has a top, a row for each value kept."""
+    """Gives a row of slots for each key, or a row for each value of its top or each bunch."""
 
     keys: tuple[Expr, ...]
     slots: tuple[Slot, ...] = ()
     top: Top | None = None
+    bunches: Bunches | None = None
     # A kernel gives its rows in the order of the first slot. Python objects that are made in
     # their final order are several times faster to go through.
     is_sorted: bool = False
 
     @property
+    def many(self) -> Top | Bunches | None:
+        """What gives a key several rows."""
+        return self.top or self.bunches
+
+    @property
     def columns(self) -> tuple[Expr, ...]:
-        kept = self.top.columns if self.top else (slot.value for slot in self.slots)
+        kept = self.many.columns if self.many else (slot.value for slot in self.slots)
         return (*self.keys, *kept)
 
 
@@ -83,93 +107,11 @@ class Fold:
             yield f"keep if {condition}"
         for grouping in self.groupings:
             yield f"by {', '.join(map(str, grouping.keys))}" if grouping.keys else "over all"
-            for kept in [grouping.top] if grouping.top else grouping.slots:
+            for kept in [grouping.many] if grouping.many else grouping.slots:
                 yield f"  {kept}"
-
-
-_MERGES: dict[Merge, Callable[[Any, Any], Any]] = {
-    Merge.SUM: operator.add,
-    Merge.MIN: min,
-    Merge.MAX: max,
-}
 
 
 class Bad(NamedTuple):
     position: int
     record: bytes
     reason: str
-
-
-class PythonFolder:
-    """The meaning of a fold. It takes the records that the kernel declines, and small inputs."""
-
-    def __init__(self, fold: Fold) -> None:
-        columns = tuple(column for grouping in fold.groupings for column in grouping.columns)
-        self._evaluate = evaluator(fold.filters, columns)
-        self._tables: list[_PythonTable] = []
-        start = 0
-        for grouping in fold.groupings:
-            self._tables.append(_PythonTable(grouping, start))
-            start += len(grouping.columns)
-
-    @property
-    def size(self) -> int:
-        return sum(table.size for table in self._tables)
-
-    def add(
-        self, records: Iterable[tuple[int, bytes]], source: str, stop_at_bad: bool
-    ) -> list[Bad]:
-        """Fold records, given with their positions, and hand back the bad ones."""
-        bad = []
-        with decimal.localcontext(EXACT):
-            for position, record in records:
-                try:
-                    values = self._evaluate(decode(record), position, source)
-                except BadRecord as fault:
-                    bad.append(Bad(position, record, str(fault)))
-                    if stop_at_bad:
-                        break
-                    continue
-                if values is not None:
-                    for table in self._tables:
-                        table.add(values)
-        return bad
-
-    def take_rows(self) -> list[list[tuple[Any, ...]]]:
-        """Give each grouping's rows, and start afresh."""
-        return [table.take_rows() for table in self._tables]
-
-
-class _PythonTable:
-    def __init__(self, grouping: Grouping, start: int) -> None:
-        self.size = 0
-        self._top = grouping.top
-        self._keys = slice(start, start + len(grouping.keys))
-        self._kept = slice(self._keys.stop, start + len(grouping.columns))
-        self._merges = [_MERGES[slot.merge] for slot in grouping.slots]
-        self._empty: list[Any] = [0 if slot.merge is Merge.SUM else None for slot in grouping.slots]
-        self._states: dict[tuple[Any, ...], list[Any]] = {}
-
-    def add(self, values: tuple[Any, ...]) -> None:
-        key, kept = values[self._keys], values[self._kept]
-        if (state := self._states.get(key)) is None:
-            state = self._states[key] = self._empty.copy()
-            self.size += 1
-        if not self._top:
-            for index, value in enumerate(kept):
-                if value is not None:
-                    old = state[index]
-                    state[index] = value if old is None else self._merges[index](old, value)
-        elif kept[0] is not None:
-            item = (kept[0], -kept[1] if self._top.label else 0, kept)
-            if len(state) < self._top.n:
-                heapq.heappush(state, item)
-                self.size += 1
-            else:
-                heapq.heappushpop(state, item)
-
-    def take_rows(self) -> list[tuple[Any, ...]]:
-        states, self._states, self.size = self._states, {}, 0
-        if self._top:
-            return [(*key, *kept) for key, heap in states.items() for *_, kept in heap]
-        return [(*key, *state) for key, state in states.items()]

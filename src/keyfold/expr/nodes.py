@@ -19,6 +19,7 @@ class Type(Enum):
     BOOL = "bool"
     TEXT = "str"
     NUMBER = "an exact int or Decimal, or None if missing"
+    NUMBERS = "list of exact numbers"
     DATE = "datetime, or None if missing"
     CELLS = "list of str"
     INT = "int"

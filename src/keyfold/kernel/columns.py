@@ -1,12 +1,12 @@
-"""Partial results: columns of texts and of exact numbers, laid out as Arrow lays them out."""
+"""Partial results: columns of texts, exact numbers and lists, laid out as Arrow lays them out."""
 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 from keyfold.expr.nodes import Expr, Type
@@ -29,8 +29,7 @@ class Texts:
     @classmethod
     def of(cls, texts: Sequence[str]) -> Texts:
         encoded = [text.encode() for text in texts]
-        offsets = array("q", accumulate(map(len, encoded), initial=0))
-        return cls(len(texts), memoryview(b"".join(encoded)), memoryview(offsets).cast("B"))
+        return cls(len(texts), memoryview(b"".join(encoded)), _offsets_of(encoded))
 
     def joined(self) -> str:
         return str(self.data[: self.offsets.cast("q")[self.count]], "utf-8")
@@ -99,9 +98,40 @@ class Numbers:
         return Numbers._of_mantissas([mantissas[row] for row in rows], self.scale)
 
 
-Column = Texts | Numbers
+@dataclass(frozen=True)
+class Lists:
+    """Lists of numbers, none of which is missing."""
+
+    count: int
+    items: Numbers
+    offsets: memoryview
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[Number | None]]) -> Lists:
+        return cls(len(lists), Numbers.of([*chain.from_iterable(lists)]), _offsets_of(lists))
+
+    def tolist(self) -> list[list[Number | None]]:
+        items = self.items.tolist()
+        return [items[start:stop] for start, stop in pairwise(self.offsets.cast("q"))]
+
+    def take(self, rows: Sequence[int]) -> Lists:
+        lists = self.tolist()
+        return Lists.of([lists[row] for row in rows])
+
+
+Column = Texts | Numbers | Lists
+
+_KINDS: dict[Type, type[Column]] = {Type.TEXT: Texts, Type.NUMBERS: Lists}
 
 
 def columns_of(exprs: Sequence[Expr], rows: Sequence[Sequence[Any]]) -> list[Column]:
-    kinds = (Texts if expr.type is Type.TEXT else Numbers for expr in exprs)
+    kinds = (_KINDS.get(expr.type, Numbers) for expr in exprs)
     return [kind.of([row[place] for row in rows]) for place, kind in enumerate(kinds)]
+
+
+def all_present(count: int) -> memoryview:
+    return memoryview(b"\xff" * (count // 8 + 1))
+
+
+def _offsets_of(pieces: Sequence[Sized]) -> memoryview:
+    return memoryview(array("q", accumulate(map(len, pieces), initial=0))).cast("B")

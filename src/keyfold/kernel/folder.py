@@ -48,6 +48,7 @@ class NativeFolder:
         self._failure: BaseException | None = None
         self._room_for = -1
         self._verdicts = 0
+        self._has_bunches = any(table.grouping.bunches for table in program.tables)
 
         headers = (TableHeader * (len(program.tables) + 1))()
         self._tables = [
@@ -89,32 +90,37 @@ class NativeFolder:
         block.data[block.stop] = following
         return min(complete, block.stop - block.start)
 
-    def can_absorb(self, other: NativeFolder) -> bool:
-        # Keys in the pool, and heaps, mean nothing in another folder's tables.
-        has_room = 3 * self._held() + other._held() <= self._budget + other._budget
-        is_alike = other.kernel is self.kernel and not other._arena and not self._arena
-        return (
-            is_alike and has_room and self._frame.combined + other._frame.combined <= MOST_COMBINED
-        )
-
     def absorb(self, other: NativeFolder) -> None:
-        for table, other_table in zip(self._tables, other._tables, strict=True):
-            table.absorb(other_table)
-        self._frame.combined += other._frame.combined
+        """Take over another thread's tables, if they are alike and memory allows."""
+        has_room = 3 * self._held() + other._held() <= self._budget + other._budget
+        combined = self._frame.combined + other._frame.combined
+        if other.kernel is not self.kernel or not has_room or combined > MOST_COMBINED:
+            return
+        self._frame.combined = combined
+        self._arena += other._arena
+        for native, mine, theirs in zip(
+            self._program.tables, self._tables, other._tables, strict=True
+        ):
+            if not native.grouping.bunches:  # Sorting those is better shared among the threads.
+                mine.absorb(theirs, ctypes.addressof(self._frame))
+        if self._failure:
+            raise self._failure
 
     def flush(self) -> None:
         """Emit each table that has entries, and start afresh."""
-        for index, table in enumerate(self._tables):
-            if table.count:
-                export = self.kernel.function(f"export{index}", 4)
-                with table.emptied() as (start, stop):
-                    if self._program.tables[index].is_sorted:
-                        self.kernel.function(f"sort{index}", 2)(start, stop)
-                    columns = self._program.exporters[index].run(export, start, stop)
-                self._emit(index, columns)
+        results = {n: self._export(n) for n, table in enumerate(self._tables) if table.count}
         self._pool.clear()
         self._arena.clear()
         self._frame.arena = self._frame.arena_stop = self._frame.combined = self._verdicts = 0
+        while results:
+            self._emit(*results.popitem())
+
+    def _export(self, index: int) -> list[Column]:
+        room = Region(1 + self._arena_size() * self._has_bunches)
+        with self._tables[index].emptied() as (start, stop):
+            self.kernel.function(f"arrange{index}", 3)(start, stop, room.address)
+            export = self.kernel.function(f"export{index}", 4)
+            return self._program.exporters[index].run(export, start, stop, room.view)
 
     def _point_at(self, block: Block) -> None:
         size = block.stop - block.start
@@ -137,7 +143,10 @@ class NativeFolder:
 
     def _held(self) -> int:
         tables = sum(table.size for table in (*self._tables, self._pool))
-        return tables + sum(region.size for region in self._arena)
+        return tables + self._arena_size() * (2 if self._has_bunches else 1)  # They are copied out.
+
+    def _arena_size(self) -> int:
+        return sum(region.size for region in self._arena)
 
     def _answer(self, request: int, first: int, second: int) -> int:
         """An exception cannot pass through the kernel, so it waits until the block is done."""

@@ -22,28 +22,28 @@ class Request(IntEnum):
     VERDICT = 3  # (index of a question, address of a pooled text)
 
 
-def _words(names: str) -> list[tuple[str, type[ctypes.c_int64]]]:
+def words(names: str) -> list[tuple[str, type[ctypes.c_int64]]]:
     return [(name, ctypes.c_int64) for name in names.split()]
 
 
 class TableHeader(ctypes.Structure):
     """An open-addressed table. A hash, shifted right, is the index of its first choice."""
 
-    _fields_ = _words("entries stop shift room")
+    _fields_ = words("entries stop shift room")
 
 
 class ColumnHeader(ctypes.Structure):
-    """An exported column. `extra` is the offsets of texts, or the validity bits of numbers."""
+    """An exported column. `extra` is the validity bits of numbers, and else the offsets."""
 
-    _fields_ = _words("data extra text_size most_bits stride")
+    _fields_ = words("data extra length most_bits stride")
 
 
 class Frame(ctypes.Structure):
     _fields_ = [
-        *_words("data size position name name_size"),  # The block.
-        *_words("starts ends marks suspects dressed resume"),  # The batch's index.
-        *_words("staging scratch declined declined_stop lines combined"),
-        *_words("arena arena_stop callback tables pool"),
+        *words("data size position name name_size"),  # The block.
+        *words("starts ends marks suspects dressed resume"),  # The batch's index.
+        *words("staging scratch declined declined_stop lines combined"),
+        *words("arena arena_stop callback tables pool"),
     ]
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from keyfold.kernel.exact import Exact, lowest
+from keyfold.kernel.frame import Staged
 from keyfold.kernel.lowering import Record
-from keyfold.kernel.pool import intern, stored_text
+from keyfold.kernel.pool import intern, intern_or_give_up, stored_text
 from keyfold.kernel.staged import WORD, Value
 from keyfold.kernel.text import Text, TextVariable
 from keyfold.kernel.vectors import CHUNK
@@ -23,7 +24,7 @@ class TextKey:
         code, count = record.code, self.size // WORD
         words, done = [code.variable(0) for _ in range(count)], code.label()
         with code.when(text.size > self.size, rarely=True):
-            words[0].value = intern(record, text) << 8 | _POOLED
+            words[0].value = _pooled(intern(record, text))
             code.jump(done)
         for word, value in zip(words, _padded_words(text, self.size), strict=True):
             word.value = value
@@ -35,6 +36,15 @@ class TextKey:
         with address.code.when(address.load(8) == _POOLED):
             text.value = stored_text(address.load() >> 8)
         return text.value
+
+    def adopt(self, frame: Staged, address: Value) -> None:
+        """Make a key of another thread's table mean the same in this thread's."""
+        with address.code.when(address.load(8) == _POOLED, rarely=True):
+            address.store(_pooled(intern_or_give_up(frame, stored_text(address.load() >> 8))))
+
+
+def _pooled(stored: Value) -> Value:
+    return stored << 8 | _POOLED
 
 
 def _padded_words(text: Text, size: int) -> list[Value]:
@@ -61,6 +71,9 @@ class NumberKey:
         for offset in range(WORD, self.size, WORD):
             flipped = flipped << 64 | (address + offset).load().resize(self._bits)
         return self._number.holding(flipped ^ lowest(self._bits), flipped != -1)
+
+    def adopt(self, frame: Staged, address: Value) -> None:
+        """A number means the same everywhere."""
 
 
 def make_key(record: Record, value: Text | Exact) -> TextKey | NumberKey:

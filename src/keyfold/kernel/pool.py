@@ -42,10 +42,20 @@ def allocate(frame: Staged, size: Operand) -> Value:
 
 
 def intern(record: Record, text: Text) -> Value:
-    function = record.code.module.function("intern", 3, _write_intern)
-    stored = record.code.call(function, record.frame.address, text.start, text.stop)
+    stored = _call_intern(record.frame, text)
     record.require(stored != 0)
     return stored
+
+
+def intern_or_give_up(frame: Staged, text: Text) -> Value:
+    stored = _call_intern(frame, text)
+    _or_give_up(stored)
+    return stored
+
+
+def _call_intern(frame: Staged, text: Text) -> Value:
+    function = text.code.module.function("intern", 3, _write_intern)
+    return text.code.call(function, frame.address, text.start, text.stop)
 
 
 def ask(record: Record, text: Text, question: Question) -> Value:
@@ -93,7 +103,7 @@ def _number_of(record: Record, question: Question) -> int:
     return record.questions.index(question)
 
 
-def write_pool_absorb(code: Code, header: Value, start: Value, stop: Value) -> None:
+def write_pool_absorb(code: Code, header: Value, start: Value, stop: Value, _: Value) -> None:
     """Move packed entries into an empty pool."""
     with code.range(start, stop, POOL_ENTRY_SIZE) as old:
         _find(

@@ -57,13 +57,12 @@ class Program:
         self.exporters = [Exporter(table) for table in self.tables]
         for index, (table, exporter) in enumerate(zip(self.tables, self.exporters, strict=True)):
             module.function(f"pack{index}", 2, partial(write_pack, table.entry_size))
-            module.function(f"absorb{index}", 3, table.write_absorb)
-            if table.is_sorted:
-                module.function(f"sort{index}", 2, table.write_sort)
+            module.function(f"absorb{index}", 4, table.write_absorb)
+            module.function(f"arrange{index}", 3, table.write_arrange)
             module.function(f"export{index}", 4, exporter.write)
         if "intern" in module.ir.globals:
             module.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))
-            module.function("absorb_pool", 3, write_pool_absorb)
+            module.function("absorb_pool", 4, write_pool_absorb)
         self.source = str(module.ir)
 
     def _write_cut(self, code: Code, address: Value) -> Value:

@@ -15,7 +15,7 @@ class NativeSlot:
     def __init__(self, merge: Merge, number: Exact, offset: int, staging: Staging) -> None:
         self._merge = merge
         self._number = number
-        self._offset = offset
+        self.offset = offset
         if merge is Merge.SUM:
             self.bits, self.empty = bits_for(number.limit * MOST_COMBINED), 0
         else:
@@ -24,7 +24,7 @@ class NativeSlot:
         self._incoming = staging.put(number.or_else(self.empty) if self.empty else number.mantissa)
 
     def cell(self, entry: Value) -> Cell:
-        return Cell(entry + self._offset, self.bits)
+        return Cell(entry + self.offset, self.bits)
 
     def incoming(self, item: Value) -> Value:
         return self._incoming.load(item).resize(self.bits, signed=True)

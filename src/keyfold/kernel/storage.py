@@ -49,8 +49,8 @@ class TableStorage:
         if self.count > self._capacity // 4 and lookups > 4 * self._capacity:
             self._move_to(2 * self._capacity)
 
-    def absorb(self, other: TableStorage) -> None:
-        """Empty another table into this one."""
+    def absorb(self, other: TableStorage, frame: int) -> None:
+        """Empty another thread's table into this one, whose thread has the frame at an address."""
         # Entries come in the order of their hashes, so they would pile up in a table that is too
         # small. But that also makes the first ones a fair sample of how many keys are new.
         self.make_room(min(other.count, _TRIAL))
@@ -58,7 +58,7 @@ class TableStorage:
             at_once = _TRIAL
             while start < stop:
                 before, until = self.count, min(stop, start + at_once * self._entry_size)
-                self._take_in(start, until)
+                self._take_in(start, until, frame)
                 expected = (self.count - before) * (stop - until) // (until - start)
                 if self.count + expected > self._capacity * 3 // 4:
                     self.make_room(expected)
@@ -78,8 +78,9 @@ class TableStorage:
         self._region, self._capacity, self._limit = None, 0, 0
         self._header.entries = self._header.stop = self._header.room = 0
 
-    def _take_in(self, start: int, stop: int) -> None:
-        self._kernel.function(f"absorb{self._name}", 3)(ctypes.addressof(self._header), start, stop)
+    def _take_in(self, start: int, stop: int, adopter: int = 0) -> None:
+        absorb = self._kernel.function(f"absorb{self._name}", 4)
+        absorb(ctypes.addressof(self._header), start, stop, adopter)
 
     def _next_after(self, capacity: int) -> int:
         """Fresh pages are slow to get, so a small table skips every other size."""

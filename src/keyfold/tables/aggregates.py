@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal
+from enum import Enum, auto
 from typing import Protocol
 
 from keyfold.engines.sql import Quantity, integer_type
@@ -13,10 +14,17 @@ from keyfold.errors import UsageError
 from keyfold.expr.fold import Merge, Slot
 from keyfold.expr.nodes import Expr
 from keyfold.expr.numbers import EXACT, Number, presence, squared
-from keyfold.tables.pairs import Pairs
+from keyfold.tables.ranks import Neighbours
 from keyfold.tables.results.fields import Field, approximate_field, exact_field, fifteen_digits
 
 Keep = Callable[[Expr], Slot]
+
+
+class Need(Enum):
+    """What an aggregate has to know of the values themselves, beyond any slots."""
+
+    DISTINCT = auto()
+    ORDER = auto()
 
 
 class Finisher(Protocol):
@@ -24,8 +32,9 @@ class Finisher(Protocol):
 
     decimals: int | None
 
-    @property
-    def pairs(self) -> Pairs: ...
+    def distinct(self) -> Quantity: ...
+
+    def around(self, parts: int, whole: int) -> Neighbours: ...
 
     def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
         """Compute a double for each key, where SQL's arithmetic is too narrow to be exact."""
@@ -38,7 +47,7 @@ class Aggregate:
     name: str
     keeps: tuple[Keep, ...]
     finish: Callable[..., Field]  # From a `Finisher`, and a `Quantity` for each thing kept.
-    needs_pairs: bool = False
+    need: Need | None = None
     takes_text: bool = False
     aliases: tuple[str, ...] = ()
 
@@ -101,7 +110,7 @@ def _sample_deviation(total: Number, squares: Number, count: int) -> float | Non
 
 
 def _distinct(finisher: Finisher) -> Field:
-    return exact_field(finisher.pairs.distinct(), None)
+    return exact_field(finisher.distinct(), None)
 
 
 def _percentile(name: str, percent: Decimal) -> Aggregate:
@@ -110,7 +119,7 @@ def _percentile(name: str, percent: Decimal) -> Aggregate:
     whole = 10**digits
 
     def finish(finisher: Finisher) -> Field:
-        low, high, share = finisher.pairs.around(int(percent.scaleb(digits - 2)), whole)
+        low, high, share = finisher.around(int(percent.scaleb(digits - 2)), whole)
         bound = 3 * low.bound * whole
         if (kind := integer_type(bound)) == "BIGNUM":
             rise = f"coalesce({high.double()} * ({share} / {whole}), 0)"
@@ -120,7 +129,7 @@ def _percentile(name: str, percent: Decimal) -> Aggregate:
         between = Quantity(f"({low.sql}::{kind} * {whole} + {rise})", low.scale + digits, bound)
         return exact_field(between, finisher.decimals)
 
-    return Aggregate(name, (), finish, needs_pairs=True)
+    return Aggregate(name, (), finish, Need.ORDER)
 
 
 AGGREGATES = {
@@ -134,7 +143,7 @@ AGGREGATES = {
         Aggregate("sum", (total, how_many), _sum),
         Aggregate("stdev", (total, total_of_squares, how_many), _stdev),
         _percentile("median", Decimal(50)),
-        Aggregate("distinct", (), _distinct, needs_pairs=True, takes_text=True),
+        Aggregate("distinct", (), _distinct, Need.DISTINCT, takes_text=True),
     ]
 }
 

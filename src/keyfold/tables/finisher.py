@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from keyfold.engines.sql import Quantity
+from keyfold.engines.sql import Quantity, same_keys
 from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError
 from keyfold.expr.numbers import EXACT, MOST_DIGITS
 from keyfold.kernel.columns import Texts
-from keyfold.tables.pairs import Pairs
+from keyfold.tables.ranks import Neighbours, Ranks
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -24,28 +24,34 @@ class KeyRows:
         self.slots = [c for c in self.main.columns[key_count:] if isinstance(c, Quantity)]
         self._keys = [f"c{place}" for place in range(key_count)]
         self._rows = self.main.sql
-        self._pairs: dict[int, Pairs] = {}
+        self._ranks: dict[int, Ranks] = {}
+        self._distinct: dict[str, str] = {}
         self._computed = 0
 
     @property
     def sql(self) -> str:
-        columns = ["main.*"]
-        joins: list[str] = []
-        for pairs in self._pairs.values():
-            columns += pairs.columns
-            for query in pairs.queries():
-                name = f"joined{len(joins)}"
-                same = (f"main.{key} IS NOT DISTINCT FROM {name}.{key}" for key in self._keys)
-                joins.append(f"LEFT JOIN ({query}) {name} ON {' AND '.join(same) or 'true'}")
+        joined = [(ranks.columns, ranks.query()) for ranks in self._ranks.values()]
+        joined += (([name], query) for name, query in self._distinct.items())
+        columns = ["main.*", *(name for names, _ in joined for name in names)]
+        joins = (
+            f"LEFT JOIN ({query}) joined{n} ON {same_keys(self._keys, 'main', f'joined{n}')}"
+            for n, (_, query) in enumerate(joined)
+        )
         return f"SELECT {', '.join(columns)} FROM ({self._rows}) main {' '.join(joins)}"
 
-    def pairs(self, grouping: int) -> Pairs:
-        if grouping not in self._pairs:
-            relation = self.store.merged(grouping)
-            self._pairs[grouping] = Pairs(
-                f"pairs{grouping}", relation, self._keys, self.store.database
-            )
-        return self._pairs[grouping]
+    def ranks(self, grouping: int) -> Ranks:
+        if grouping not in self._ranks:
+            values = self.store.merged(grouping)
+            self._ranks[grouping] = Ranks(f"ranks{grouping}", values, self._keys)
+        return self._ranks[grouping]
+
+    def distinct(self, grouping: int) -> Quantity:
+        """Count the values of a grouping that counts (key, value) pairs."""
+        name, weight = f"distinct{grouping}", f"c{len(self._keys) + 1}"
+        select = ", ".join([*self._keys, f"count(*) AS {name}"])
+        pairs = self.store.merged(grouping).sql
+        self._distinct[name] = f"SELECT {select} FROM ({pairs}) WHERE {weight} > 0 GROUP BY ALL"
+        return Quantity(f"coalesce({name}, 0)", 0, 1 << 62)
 
     def has_any(self, condition: str) -> bool:
         return bool(self.store.database.query(f"FROM ({self._rows}) WHERE {condition} LIMIT 1"))
@@ -75,15 +81,17 @@ class KeyRows:
 class ValueFinisher:
     """The `Finisher` for one value column."""
 
-    def __init__(self, rows: KeyRows, pairs: int, name: str, decimals: int | None) -> None:
+    def __init__(self, rows: KeyRows, grouping: int, name: str, decimals: int | None) -> None:
         self.decimals = decimals
         self._rows = rows
-        self._pairs = pairs
+        self._grouping = grouping
         self._name = name
 
-    @property
-    def pairs(self) -> Pairs:
-        return self._rows.pairs(self._pairs)
+    def distinct(self) -> Quantity:
+        return self._rows.distinct(self._grouping)
+
+    def around(self, parts: int, whole: int) -> Neighbours:
+        return self._rows.ranks(self._grouping).around(parts, whole)
 
     def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
         return self._rows.compute(function, inputs)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Unpack
 
-from keyfold.expr.fold import Grouping, Slot
+from keyfold.expr.fold import Bunches, Grouping, Slot
 from keyfold.expr.nodes import Expr, Type
 from keyfold.expr.numbers import text_presence
 from keyfold.tables import sentinels
-from keyfold.tables.aggregates import Aggregate, Keep, how_many, parse_aggregates, total
+from keyfold.tables.aggregates import Aggregate, Keep, Need, how_many, parse_aggregates, total
 from keyfold.tables.finisher import KeyRows, ValueFinisher
 from keyfold.tables.job import Job, start_job
 from keyfold.tables.keys import canonical_keys, key_fields, key_headings
@@ -18,6 +18,7 @@ from keyfold.tables.reading.kinds import Kind
 from keyfold.tables.reading.request import Reading, Request
 from keyfold.tables.reading.selectors import Selector
 from keyfold.tables.reading.table_file import TableFile
+from keyfold.tables.repetition import pairs_repeat
 from keyfold.tables.results.fields import Field
 from keyfold.tables.results.headings import Heading, Role
 from keyfold.tables.results.result import Result
@@ -52,7 +53,8 @@ def stats(
 class _StatsPlan:
     """The first grouping has the slots of every value, one value after another.
 
-    If some aggregate needs them, each value then has a grouping that counts (key, value) pairs.
+    An aggregate that needs the values themselves adds a grouping for each value. It counts
+    (key, value) pairs or, if those would be too many and only their order matters, keeps bunches.
     """
 
     def __init__(self, job: Job, request: Request, aggregates: Sequence[Aggregate]) -> None:
@@ -62,16 +64,22 @@ class _StatsPlan:
         keeps = (keep for aggregate in aggregates for keep in aggregate.keeps)
         self._keeps = list(dict.fromkeys(keeps)) or [how_many]
         self._values: list[Expr] = []  # As the first file has them.
+        self._needs = {aggregate.need for aggregate in aggregates if aggregate.need}
+        self._are_bunched: list[bool] = []
 
     def groupings(self, reading: Reading) -> list[Grouping]:
         keys = reading.key_exprs
         values = [self._value(reading, index) for index in range(len(reading.values))]
         if reading is self._request.first:
             self._values = values
+            self._are_bunched = [self._suits_bunches(reading, value) for value in values]
         slots = (self._slot(keep, value) for value in values for keep in self._keeps)
         groupings = [Grouping(keys, tuple(slots))]
-        if any(aggregate.needs_pairs for aggregate in self._aggregates):
-            groupings += (Grouping((*keys, v), (self._slot(how_many, v),)) for v in values)
+        for value, is_bunched in zip(values, self._are_bunched, strict=True):
+            if is_bunched:
+                groupings.append(Grouping(keys, bunches=Bunches(value)))
+            elif self._needs:
+                groupings.append(Grouping((*keys, value), (self._slot(how_many, value),)))
         return sentinels.with_extremes(groupings, [v for v in values if v.type is Type.NUMBER])
 
     def headings(self) -> list[Heading]:
@@ -105,6 +113,12 @@ class _StatsPlan:
         first = self._request.first
         return [first.file.columns.name(value) or value.written for value in first.values]
 
+    def _suits_bunches(self, reading: Reading, value: Expr) -> bool:
+        file = reading.file
+        return self._needs == {Need.ORDER} and not pairs_repeat(
+            file.body.data, file.fold([], []).framing, reading.key_exprs, value
+        )
+
     def _value(self, reading: Reading, index: int) -> Expr:
         """Where text will do, the values are numbers only if those of all files are."""
         file, selector = reading.file, reading.values[index]
@@ -117,7 +131,7 @@ class _StatsPlan:
 
     def _are_numbers(self, file: TableFile, selector: Selector) -> bool:
         """It matters to `distinct`, and to --missing. 01234 is a code, and not 1234."""
-        tells_apart = any(aggregate.needs_pairs for aggregate in self._aggregates)
+        tells_apart = bool(self._needs)
         if not tells_apart and not self._job.settings.missing:
             return False
         kind, is_uniform, _ = file.contents(selector)

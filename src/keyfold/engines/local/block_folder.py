@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from keyfold.engines.local.chain import Ending, Link
 from keyfold.engines.local.tuner import Tuner
-from keyfold.expr.fold import Bad, Fold, PythonFolder
+from keyfold.expr.fold import Bad, Fold
+from keyfold.expr.folder import PythonFolder
 from keyfold.expr.framing import Rows, Span, count_lines
 from keyfold.files.blocks import Block, Buffer
 from keyfold.kernel.columns import columns_of
@@ -81,9 +82,8 @@ class BlockFolder:
 
     def absorb(self, other: BlockFolder) -> None:
         """Merge another thread's tables into this one's, where they are alike."""
-        mine, theirs = self.native, other.native
-        if mine and theirs and mine.can_absorb(theirs):
-            mine.absorb(theirs)
+        if self.native and other.native:
+            self.native.absorb(other.native)
 
     def flush(self) -> None:
         if self.native:

@@ -16,7 +16,7 @@ from keyfold.engines.local.chain import BrokenChain, Chain
 from keyfold.engines.local.rejects import Rejects
 from keyfold.engines.local.resources import Resources
 from keyfold.engines.local.tuner import Tuner
-from keyfold.engines.threads import POLL, running
+from keyfold.engines.threads import POLL, run_all, running
 from keyfold.errors import KeyfoldError
 from keyfold.expr.fold import Fold
 from keyfold.files import blocks
@@ -101,8 +101,8 @@ class _Job:
         for chain in self._chains:
             if failure := chain.failure or chain.read_failure:
                 raise failure
-        with running([partial(_finish, folders)], self._cancel):
-            pass
+        run_all([partial(_bring_together, folders)], self._cancel)
+        run_all([folder.flush for folder in folders], self._cancel)
         explanation = {fold: str(tuner) for fold, tuner in self._tuners.items()}
         return FoldReport(rejects, explanation, sum(chain.lines for chain in self._chains))
 
@@ -170,10 +170,8 @@ class _Job:
             self._store.database.interrupt()
 
 
-def _finish(folders: list[BlockFolder]) -> None:
+def _bring_together(folders: list[BlockFolder]) -> None:
     first = next((folder for folder in folders if folder.native), folders[0])
     for other in folders:
         if other is not first:
             first.absorb(other)
-            other.flush()
-    first.flush()

@@ -10,7 +10,8 @@ from keyfold.engines.database import Database
 from keyfold.engines.sql import Quantity
 from keyfold.engines.store import Store, Term
 from keyfold.expr.fold import Grouping
-from keyfold.kernel.columns import Column, Numbers, Texts, width_for
+from keyfold.expr.nodes import Expr, Type
+from keyfold.kernel.columns import Column, Lists, Numbers, Texts, all_present, width_for
 from keyfold.plan.fold import Partial
 
 
@@ -35,7 +36,9 @@ class Merger:
                 " ORDER BY share"
             )
             for (number,) in database.query("SELECT DISTINCT share FROM shares"):
-                for columns in _fetch(database, relation.columns, f"shares WHERE share = {number}"):
+                for columns in _fetch(
+                    database, grouping, relation.columns, f"shares WHERE share = {number}"
+                ):
                     yield number, Partial(index, columns)
 
 
@@ -54,11 +57,14 @@ def _best_only(grouping: Grouping) -> str:
     return f"QUALIFY row_number() OVER ({window}) <= {grouping.top.n}"
 
 
-def _fetch(database: Database, terms: list[Term], rows: str) -> list[list[Column]]:
+def _fetch(
+    database: Database, grouping: Grouping, terms: list[Term], rows: str
+) -> list[list[Column]]:
     import nanoarrow as arrow
 
     def fetch(connection: Any) -> list[list[Column]]:
-        stream = connection.sql(f"SELECT {', '.join(map(_exported, terms))} FROM {rows}")
+        select = ", ".join(map(_exported, terms, grouping.columns))
+        stream = connection.sql(f"SELECT {select} FROM {rows}")
         return [
             [_column(term, child) for term, child in zip(terms, batch.view().children, strict=True)]
             for batch in arrow.c_array_stream(stream)
@@ -67,11 +73,11 @@ def _fetch(database: Database, terms: list[Term], rows: str) -> list[list[Column
     return database.run(fetch)
 
 
-def _exported(term: Term) -> str:
+def _exported(term: Term, expr: Expr) -> str:
     if isinstance(term, str):
         return term
     kind = {"BIGINT": "BIGINT", "HUGEINT": "DECIMAL(38, 0)", "BIGNUM": "VARCHAR"}[term.type]
-    return f"{term.sql}::{kind}"
+    return f"{term.sql}::{kind}{'[]' * (expr.type is Type.NUMBERS)}"
 
 
 def _column(term: Term, array: Any) -> Column:
@@ -79,7 +85,11 @@ def _column(term: Term, array: Any) -> Column:
     flags, *buffers = (memoryview(bytes(buffer)) for buffer in array.buffers)
     if not isinstance(term, Quantity):
         return Texts(count, buffers[1], buffers[0])
-    validity = flags or memoryview(b"\xff" * (count // 8 + 1))
+    if array.n_children:
+        items = _column(term, array.child(0))
+        assert isinstance(items, Numbers)
+        return Lists(count, items, buffers[0])
+    validity = flags or all_present(count)
     if term.type != "BIGNUM":
         return Numbers(count, buffers[0], validity, width_for(term.bound), term.scale, term.bound)
     digits = Texts(count, buffers[1], buffers[0]).tolist()
@@ -87,16 +97,16 @@ def _column(term: Term, array: Any) -> Column:
     return replace(whole, validity=validity, scale=term.scale)
 
 
-def packed(partial: Partial) -> tuple[int, list[tuple[type, dict[str, Any]]]]:
+def packed(partial: Partial) -> tuple[int, list[Any]]:
     """Give a partial result in a form that can be pickled, which a view of memory cannot."""
-    return partial.grouping, [
-        (type(column), _converted(vars(column), memoryview, bytes)) for column in partial.columns
-    ]
+    return partial.grouping, [_converted(column, memoryview, bytes) for column in partial.columns]
 
 
-def unpacked(grouping: int, columns: list[tuple[type, dict[str, Any]]]) -> Partial:
-    return Partial(grouping, [kind(**_converted(own, bytes, memoryview)) for kind, own in columns])
+def unpacked(grouping: int, columns: list[Any]) -> Partial:
+    return Partial(grouping, [_converted(column, bytes, memoryview) for column in columns])
 
 
-def _converted(fields: dict[str, Any], old: type, new: type) -> dict[str, Any]:
-    return {name: new(value) if isinstance(value, old) else value for name, value in fields.items()}
+def _converted(part: Any, old: type, new: type) -> Any:
+    if isinstance(part, Column):
+        return type(part)(*(_converted(field, old, new) for field in vars(part).values()))
+    return new(part) if isinstance(part, old) else part

@@ -1,0 +1,183 @@
+"""The top N of a key. Few values beat the N-th best so far, and only those cost any work."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from keyfold.expr.fold import Top
+from keyfold.kernel.exact import Exact, lowest
+from keyfold.kernel.frame import Frame, Staged
+from keyfold.kernel.lowering import Record
+from keyfold.kernel.pool import STORED_HEADER, allocate, spare_word, stored_text, write_stored
+from keyfold.kernel.sorting import Ordering
+from keyfold.kernel.staged import WORD, Cell, Code, Value
+from keyfold.kernel.staging import Staging
+from keyfold.kernel.text import Text
+
+_MOST_IN_ENTRY = 6
+_FIRST_CAPACITY = 4
+_ENDLESS = 1 << 40  # No memory holds so many values.
+
+
+def make_top(top: Top, record: Record, staging: Staging, name: str) -> ShortTop | LongTop:
+    value, *labelled = map(record.lower, top.columns)
+    if top.n <= _MOST_IN_ENTRY and not labelled:
+        return ShortTop(top.n, value, staging)
+    label = (labelled[0], labelled[1]) if labelled else None
+    return LongTop(min(top.n, _ENDLESS), value, label, staging, name)
+
+
+class ShortTop:
+    """The values lie in the table entry, the best first. The lowest number fills vacant places."""
+
+    def __init__(self, n: int, value: Exact, staging: Staging) -> None:
+        self._number = value
+        self._bits = value.mantissa.bits
+        self._incoming = staging.put(value.or_else(lowest(self._bits)))
+        self.size = n * self._bits // 8
+
+    def clear(self, home: Value) -> None:
+        for place in self._places(home):
+            place.value = lowest(self._bits)
+
+    def add(self, frame: Staged, home: Value, item: Value) -> None:
+        self._insert(home, self._incoming.load(item))
+
+    def merge(self, frame: Staged, home: Value, other: Value) -> None:
+        with home.code.range(other, other + self.size, self._bits // 8) as place:
+            self._insert(home, place.load(self._bits))
+
+    @contextmanager
+    def each(self, home: Value) -> Iterator[list[Exact]]:
+        code = home.code
+        with code.range(home, home + self.size, self._bits // 8) as place:
+            value = place.load(self._bits)
+            with code.when(value != lowest(self._bits)):
+                yield [self._number.holding(value, code.constant(1, 1))]
+
+    def _places(self, home: Value) -> list[Cell]:
+        return [Cell(home + offset, self._bits) for offset in range(0, self.size, self._bits // 8)]
+
+    def _insert(self, home: Value, value: Value) -> None:
+        places = self._places(home)
+        with home.code.when(value > places[-1].value, rarely=True):
+            for place in places:
+                held = place.value
+                place.value, value = held.max(value), held.min(value)
+
+
+class LongTop:
+    """Candidates gather in a list in the arena. When it holds 2N, the worse half is dropped.
+
+    A node of the list is a rank. With a label, a rank is the value and then the inverted position,
+    so that earlier ones win ties, and the label's address follows it.
+    """
+
+    def __init__(
+        self, n: int, value: Exact, label: tuple[Exact, Text] | None, staging: Staging, name: str
+    ) -> None:
+        self._n = n
+        self._number = value
+        self._name = name
+        self._bits = self._rank_bits = value.mantissa.bits
+        rank, self._label = value.or_else(lowest(self._bits)), None
+        if label:
+            position, text = label
+            self._rank_bits += 64
+            rank = rank.resize(self._rank_bits) << 64 | (~position.mantissa).resize(self._rank_bits)
+            self._label = staging.put(text.start), staging.put(text.stop)
+        self._rank = staging.put(rank)
+        # Only the ranks of missing values are not above this.
+        self._no_threshold = (lowest(self._bits) + 1 << self._rank_bits - self._bits) - 1
+        self._node_size = self._rank_bits // 8 + (WORD if label else 0)
+        self.size = self._rank_bits // 8 + 2 * WORD
+
+    def clear(self, home: Value) -> None:
+        self._threshold(home).value = self._no_threshold
+
+    def add(self, frame: Staged, home: Value, item: Value) -> None:
+        code = home.code
+        with code.when(self._rank.load(item) > self._threshold(home).value, rarely=True):
+            push = code.module.function(f"push{self._name}", 3, self._write_push)
+            code.call(push, frame.address, home, item)
+
+    def merge(self, frame: Staged, home: Value, other: Value) -> None:
+        with self._nodes(other) as node:
+            self._new_node(frame, home).copy_from(node, self._node_size)
+
+    @contextmanager
+    def each(self, home: Value) -> Iterator[list[Exact | Text]]:
+        code = home.code
+        with code.when(self._count(home).value > self._n):
+            self._keep_best(home)
+        with self._nodes(home) as node:
+            rank = node.load(self._rank_bits)
+            value = (rank >> self._rank_bits - self._bits).resize(self._bits)
+            columns: list[Exact | Text] = [self._number.holding(value, code.constant(1, 1))]
+            if self._label:
+                label = stored_text(self._stored(node).value)
+                columns += [Exact.whole(~rank.resize(64), 1 << 61), label]
+            yield columns
+
+    def _threshold(self, home: Value) -> Cell:
+        return Cell(home, self._rank_bits)
+
+    def _count(self, home: Value) -> Cell:
+        return Cell(home + self._rank_bits // 8)
+
+    def _list(self, home: Value) -> Cell:
+        return Cell(self._count(home).address + WORD)
+
+    def _stored(self, node: Value) -> Cell:
+        return Cell(node + self._rank_bits // 8)
+
+    def _node(self, home: Value, index: Value | int) -> Value:
+        return self._list(home).value + index * self._node_size
+
+    @contextmanager
+    def _nodes(self, home: Value) -> Iterator[Value]:
+        stop = self._node(home, self._count(home).value)
+        with home.code.range(self._list(home).value, stop, self._node_size) as node:
+            yield node
+
+    def _write_push(self, code: Code, address: Value, home: Value, item: Value) -> None:
+        frame = Staged(Frame, address)
+        node = self._new_node(frame, home)
+        node.store(self._rank.load(item))
+        if self._label:
+            start, stop = (field.load(item) for field in self._label)
+            self._keep_label(frame, self._stored(node), Text(start, stop))
+
+    def _keep_label(self, frame: Staged, stored: Cell, label: Text) -> None:
+        """Reuse a dropped label's room if it suffices, so that rising values leave no garbage."""
+        code, has_room = label.code, label.code.label()
+        with code.when(stored.value != 0):
+            code.jump_if(label.size <= spare_word(stored.value).value, has_room)
+        capacity = label.size + label.size // 2
+        stored.value = allocate(frame, STORED_HEADER + capacity)
+        spare_word(stored.value).value = capacity
+        code.place(has_room)
+        write_stored(stored.value, label)
+
+    def _new_node(self, frame: Staged, home: Value) -> Value:
+        code, count = home.code, self._count(home)
+        with code.when(count.value == 2 * self._n):
+            self._keep_best(home)
+        # A list doubles on its way to 2N, which a threshold shows that it has reached.
+        is_growing = self._threshold(home).value == self._no_threshold
+        is_power = (count.value >= _FIRST_CAPACITY) & (count.value & count.value - 1 == 0)
+        with code.when(is_growing & ((count.value == 0) | is_power)):
+            capacity = (2 * count.value).max(_FIRST_CAPACITY).min(2 * self._n)
+            longer = allocate(frame, capacity * self._node_size)
+            longer.copy_from(self._list(home).value, count.value * self._node_size)
+            self._list(home).value = longer
+        count.value += 1
+        return self._node(home, count.value - 1)
+
+    def _keep_best(self, home: Value) -> None:
+        last, stop = self._node(home, self._n - 1), self._node(home, self._count(home).value)
+        best_first = Ordering(self._node_size, self._rank_bits, descends=True)
+        best_first.select(self._list(home).value, stop, last)
+        self._count(home).value = self._n
+        self._threshold(home).value = last.load(self._rank_bits)
