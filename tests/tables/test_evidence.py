@@ -156,6 +156,74 @@ def test_answers(run, line, text, rows):
     assert run(line, text).rows == rows
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,oops\nb,1\na,2\n",
+        "a,oops\n" + "b,1\n" * 200 + "a,2\na,3\n",
+        "a,oops\nb,1\nc,oops\nd,2\ne,3\n",
+        "a,oops,oops\nb,1,1\na,2,2\n",
+        "a,oops,5\nb,1,1\na,2,2\n",
+        "oops,a\n1,b\n2,a\n",
+        "1949,oops\n1950,1\n1951,2\n",
+        "2020-01-01 oops\n2020-01-02 1\n",
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_first_row_is_no_header(run, text):
+    line, rows = f"stats --all --value {1 if text.startswith('oops') else 2}", text.count("\n")
+    run(line, text).assert_refused("line 1", "'oops'", "--header", "--skip-bad")
+    assert "line 1" in run(f"{line} --skip-bad -q", text).err
+    counted = run("count --all -q", text)
+    assert counted.rows == [str(rows)] and "add --header" in counted.err
+    assert run("count --all --header", text).rows == [str(rows - 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_doubted"),
+    [
+        ("word,count\nthe,9\nword,2\n", False),
+        ("term,hits\n" + "b,1\n" * 200 + "term,2\n", False),
+        ("id,2023,change\n1,2,3\n4,5,6\n", False),
+        ("k,v\na,1\nK,v\nb,2\nc,3\n", False),
+        ("name;t;eor\na;1;eor\nb;2;eor\n", False),
+        ("k,lo,hi\nk,1,2\nb,3,4\n", True),
+        ("u17,oops\nu23,1\nu24,2\n", True),
+        ("a,1.5,oops\nb,2.5,1\nc,3.5,2\n", True),
+        ("a,?\nb,1\nc,2\n", True),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_header_that_may_be_a_row_earns_a_warning(run, text, is_doubted):
+    outcome = run("count --all -q", text)
+    assert outcome.rows == [str(text.count("\n") - 1)]
+    assert ("--no-header" in outcome.err) == is_doubted
+
+
+def test_unused_names_do_not_hide_a_split_number(either_path, run):
+    line, text = f"{SUM} --by k --value v", "k,v,note\nA,7\nB,1,500\nC,2,late\nA,1\n"
+    run(line, text).assert_refused("line 3", "'1,500'", "--sep")
+    assert run(f"{line} --sep ,", text).rows == ["A|8", "B|1", "C|2"]
+    assert run(line, text.replace("500", "x")).rows == ["A|8", "B|1", "C|2"]
+    assert run(line, "k,v,w\nA,7,1\nB,1,500\nC,2\n").rows == ["A|7", "B|1", "C|2"]
+    run(line, "k v note\nA 7\nB 1 500\nC 2\n").assert_refused("line 3", "'1 500'")
+
+
+@pytest.mark.parametrize(
+    ("values", "count"),
+    [("1.1 1.10", 2), ("1.1 1.9 1.10 1.1", 3), ("7 7.0 7.00 7.5", 2), ("1.10 1.25 2 2.00", 3)],
+)
+def test_versions_are_distinct_and_equal_numbers_are_not(run, values, count):
+    text = "".join(f"a,{value}\n" for value in values.split())
+    assert run("stats --agg distinct", text).rows == [f"a|{count}"]
+
+
+def test_marks_count_only_in_their_own_column(run):
+    text = "a\t10.0.171.222\t1\n" * 30 + "a\t10.0.171.222\t{}\n"
+    assert run(f"{SUM} --by 1 --value 3", text.format("1.000.000")).rows == ["a|1000030"]
+    assert run(f"{SUM} --by 1 --value 3", text.format("1")).rows == ["a|31"]
+
+
 def test_columns_that_differ_under_one_number_earn_a_warning(run, write):
     files = write("a", "k,lo,hi\nx,1,9\n"), write("b", "k,hi,lo\nx,9,1\n")
     assert "'hi', but in a it is 'lo'" in run(f"stats -q --by 1 --value 2 {' '.join(files)}").err

@@ -22,7 +22,7 @@ def plans(paths, by, value, **options):
         return [counting((*reading.key_exprs, request.number(reading, 0)))]
 
     try:
-        return request.scans(find_sources(paths), plan), request.notes
+        return request.scans(find_sources(paths), plan), request.notes, request.warnings
     except KeyfoldError as error:
         return str(error)
 
@@ -31,7 +31,7 @@ def table(chance, separator, width, has_header, oddness):
     rows = [["k", "v", "w"]] * has_header
     for _ in range(chance.choice([1, 2, 3, 8, 130])):
         rows.append([chance.choice(["ab", "g12"]), str(chance.randrange(-9, 99)), "2.5"])
-    rows = [row[:width] for row in rows]
+    rows = [row[:width] if width > 1 else row[1:2] for row in rows]
     for _ in range(oddness):
         row = rows[chance.choice([0, 1, -1, chance.randrange(len(rows))]) % len(rows)]
         place = chance.randrange(len(row) + 1)
@@ -44,10 +44,12 @@ def table(chance, separator, width, has_header, oddness):
 def test_a_shared_plan_is_the_one_that_each_file_would_get(write, monkeypatch, seed):
     chance, shared = random.Random(seed), 0
     for _ in range(200):
-        shape = chance.choice(",;\t |"), chance.choice([2, 3]), chance.random() < 0.5
+        shape = chance.choice(",;\t |"), chance.choice([1, 2, 2, 3, 3]), chance.random() < 0.5
         files = [table(chance, *shape, chance.randrange(3)) for _ in range(3)]
         paths = [write(str(n), text) for n, text in enumerate(files)]
         by, value = chance.choice([(1, 2), ("k", "v") if shape[2] else (1, 2), (None, None)])
+        if chance.random() < 0.1:
+            by, value = ":1", ":4-5"
         options = chance.choice([{}, {}, {"where": "2>=0"}, {"header": True}, {"skip": 0}])
         quick = plans(paths, by, value, **options)
         with monkeypatch.context() as patch:

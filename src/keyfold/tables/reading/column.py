@@ -22,6 +22,7 @@ from keyfold.tables.reading.rows import FIRST_ROWS, Cutter
 from keyfold.tables.reading.selectors import Selector
 
 _FEW_ROWS = 20  # Most questions are settled by then.
+_VERSION = r"[0-9]+\.([1-9][0-9]*)"
 _LARGEST_BATCH = 1 << 15  # Bytes.
 
 
@@ -57,8 +58,13 @@ class Column(NamedTuple):
         units = {number.unit for number in numbers if number}
         return Contents(kind, len(kinds) <= 1 and len(units) <= 1, min(units, default=""))
 
-    def has_leading_zeros(self) -> bool:
-        return any(re.match("0[0-9]", text) for text in islice(self._present(), FIRST_ROWS))
+    def is_padded(self) -> bool:
+        """Say whether zeros tell codes apart: those of 007, or of a version 1.10 beside 1.9."""
+        values = list(islice(self._present(), FIRST_ROWS))
+        fractions = [found[1] for text in values if (found := re.fullmatch(_VERSION, text))]
+        shortest = min(map(len, fractions), default=0)
+        has_versions = any(each.endswith("0") and len(each) > shortest for each in fractions)
+        return has_versions or any(re.match("0[0-9]", text) for text in values)
 
     def starts_with_date(self) -> bool:
         return any(date_patterns(self.first_value() or ""))
@@ -97,7 +103,12 @@ class Column(NamedTuple):
             signs[b","] = rb",[0-9]"
         if not any(byte in data and re.search(sign, data) for byte, sign in signs.items()):
             return False
-        return any("." in text or "," in text for text in map("".join, self._batches()))
+        column, kept = self.selector.column, f".,\r\n{separator}".encode()
+        if column is None or len(separator.encode()) > 1 or self.cutter.is_aligned or b'"' in data:
+            return True
+        # They may all be another column's. Lines with nothing else left in them are few.
+        bare = set(data.translate(None, bytes(set(range(256)) - set(kept))).splitlines())
+        return any(row.cell(column) for row in self.cutter.cut(b"\n".join(bare)))
 
     def _other_cells(self) -> Iterator[str]:
         for row in islice(self.cutter.cut(self.body.data), FIRST_ROWS):

@@ -59,7 +59,7 @@ def _is_label(cell: str) -> bool:
 
 
 def _column(rows: Sequence[Row], column: int) -> list[str]:
-    return [row.cells[column] for row in rows if column < len(row.cells)]
+    return [row.cell(column) for row in rows]
 
 
 def _adds_up(totals: Row, above: Sequence[Row]) -> bool:

@@ -27,7 +27,7 @@ VALUES = (Kind.NUMBER, Kind.DATE, Kind.TIME)
 
 def kind_of(cell: str, missing: frozenset[str] = frozenset()) -> Kind:
     """A number that stands for no value, such as -999, still looks like a number."""
-    return kind_of_outline(_outline(cell), missing)
+    return kind_of_outline(outline_of(cell), missing)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -43,7 +43,7 @@ def kind_of_outline(outline: str, missing: frozenset[str]) -> Kind:
             date_patterns(outline)
         ):
             return Kind.DATE
-    return Kind.MISSING if outline in map(_outline, missing) else Kind.WORD
+    return Kind.MISSING if outline in map(outline_of, missing) else Kind.WORD
 
 
 def valued_kind(column: Sequence[Kind | None]) -> Kind | None:
@@ -59,5 +59,5 @@ def any_number(text: str) -> Written | None:
     return take_apart(text, ".") or take_apart(text, ",")
 
 
-def _outline(text: str) -> str:
+def outline_of(text: str) -> str:
     return text.translate(OUTLINE)  # The table maps code points as it does bytes.

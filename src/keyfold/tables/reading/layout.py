@@ -28,6 +28,7 @@ class Layout(NamedTuple):
     units: Row | None
     data: Sequence[Row]
     valued: Mapping[int, Kind]  # The columns that hold numbers or dates.
+    is_in_doubt: bool = False  # Whether its first line is a header was a close call.
 
     @property
     def has_values(self) -> bool:
@@ -41,7 +42,7 @@ class Layout(NamedTuple):
     def starts_with_years(self) -> bool:
         """Say whether the first row is one such as `city,2022,2023`, and was taken for data."""
         cells = self.data[0].cells[1:] if self.data and not self.header else []
-        years = [int(cell) for cell in cells if re.fullmatch("(19|20)[0-9]{2}", cell)]
+        years = [int(cell) for cell in cells if is_year(cell)]
         return len(years) == len(cells) > 1 and years == sorted(set(years))
 
     @property
@@ -285,6 +286,10 @@ class LayoutFinder:
             return False
         is_sparse = len(words) < self._width > 2 and words.keys() <= self._valued.keys()
         return is_sparse or all(re.fullmatch(_UNIT, word) for word in words.values())
+
+
+def is_year(cell: str) -> bool:
+    return bool(re.fullmatch("(19|20)[0-9]{2}", cell))
 
 
 def _traits(row: Row) -> tuple[bool, bool]:

@@ -26,12 +26,10 @@ def likeness(
     """Describe a plain table. If it is any other, or there is doubt, give None."""
     opening = _FIRST_LINES.match(data)[0]  # type: ignore[index]
     text = decode(opening.translate(OUTLINE))
-    if is_comment(text) or any(map(text.__contains__, rivals_of(cutter.separator))):
-        return None
     columns = cutter.columns(text)
-    if columns is None or (cutter.rows and len(columns) < 2):
+    if columns is None or is_comment(text) or (has_header and "\n" not in text.rstrip()):
         return None
-    if has_header and "\n" not in text.rstrip():
+    if any(map(text.__contains__, rivals_of(cutter.separator, len(columns)))):
         return None
     looks: list[tuple[Kind | None, bool]] = []
     is_full = False  # Every row has a value, so none is only separators or dashes.

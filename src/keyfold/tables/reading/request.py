@@ -98,7 +98,7 @@ class Request:
                     self._models.appendleft((file, fold))
             if note := file.table.note:
                 self.notes.setdefault(note, []).append(source.name)
-            for warning in file.table.warnings:
+            for warning in file.warnings:
                 self.warnings.setdefault(warning, []).append(source.name)
             if fold:
                 scans.append(_scan(body, fold))
@@ -149,15 +149,14 @@ class Request:
 
     def _compare_names(self, file: TableFile, selectors: Sequence[Selector]) -> None:
         """A column that is chosen by its number may be another field in another file."""
-        for selector in selectors:
+        for selector in dict.fromkeys(selectors):
             if name := file.columns.name(selector):
                 usual, other = self._names.setdefault(selector.written, (name, file.name))
                 if name.casefold().split() != usual.casefold().split():
-                    warning = (
+                    file.warnings.append(
                         f"column {selector.written} is {name!r}, but in {other} it is {usual!r};"
                         " if they are different fields, choose columns by name"
                     )
-                    self.warnings.setdefault(warning, []).append(file.name)
 
     def _fold(self, file: TableFile, plan: Planner) -> Fold:
         keys, values = file.select(self._by), file.select(self._value)

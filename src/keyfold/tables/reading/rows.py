@@ -33,6 +33,9 @@ class Row(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 class Cutter:
     """Cells lie between separators or, in lines that have none, in ranges of characters."""

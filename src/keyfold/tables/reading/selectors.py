@@ -25,9 +25,7 @@ class Selector(NamedTuple):
         return self.part == "file"
 
     def text_in(self, row: Row) -> str:
-        if self.column is not None and self.column >= len(row.cells):
-            return ""
-        text = row.text if self.column is None else row.cells[self.column]
+        text = row.text if self.column is None else row.cell(self.column)
         return text[slice(*self.span)].strip(" \t") if self.span else text
 
 

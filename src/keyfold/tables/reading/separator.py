@@ -59,8 +59,10 @@ def find_separator(data: bytes) -> Cutter:
 
 
 @cache
-def rivals_of(separator: str) -> tuple[str, ...]:
+def rivals_of(separator: str, width: int) -> tuple[str, ...]:
     """List the texts without which a separator that splits all rows evenly is sure to be found."""
+    if separator and width == 1:
+        return (*MARKS, BLANKS)
     if separator in MARKS:
         return (*MARKS[: MARKS.index(separator)], ' "')
     return MARKS if separator == BLANKS else ()

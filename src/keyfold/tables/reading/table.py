@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from keyfold.tables.reading.column import Column
 from keyfold.tables.reading.evidence import Evidence
 from keyfold.tables.reading.footer import find_footer
 from keyfold.tables.reading.head import Head
+from keyfold.tables.reading.impostor import Suspect
 from keyfold.tables.reading.kinds import Kind, kind_of
 from keyfold.tables.reading.layout import Layout, LayoutFinder
 from keyfold.tables.reading.likeness import Likeness, likeness
@@ -59,7 +61,13 @@ class Table:
         rows = cutter.first_rows(self._head.data)
         finder = LayoutFinder(rows, settings.missing, is_aligned=cutter.is_aligned)
         has_titles = bool(cutter.rows) and settings.skip is None
-        return finder.find(settings.header, self._is_named, has_titles=has_titles)
+        layout = finder.find(settings.header, self._is_named, has_titles=has_titles)
+        if settings.header or not layout.names or self._is_named(layout.names):
+            return layout
+        suspect = Suspect(layout, self._head.data, cutter, settings.missing)
+        if suspect.is_row:
+            layout = finder.find(False, self._is_named, has_titles=has_titles)
+        return layout._replace(is_in_doubt=not layout.header or suspect.may_be_row)
 
     def _is_named(self, names: list[str]) -> bool:
         if not self.cutter.rows:
@@ -118,10 +126,17 @@ class Table:
         rows, layout, least = self.cutter.rows, self.layout, last_used + 1
         assert rows
         width = layout.width
+        widths = Counter(len(row.cells) for row in layout.data)
+        if self.cutter.is_aligned and layout.has_values and 2 * widths[width] > len(layout.data):
+            least = max(least, width)  # In a short row, any cell may be the absent one.
+        elif layout.header and not self._settings.sep:
+            # Names that most rows leave unused are no sign that `B,1,500` has three cells.
+            usual = (
+                n for n in range(max(least, 2), width) if 2 * widths[n] >= len(layout.data) > 0
+            )
+            width = next(usual, width)
         regular = [row for row in layout.data if len(row.cells) == width]
         is_regular = 2 * len(regular) > len(layout.data)
-        if self.cutter.is_aligned and layout.has_values and is_regular:
-            least = max(least, width)  # In a short row, any cell may be the absent one.
         can_shift = is_regular and (layout.header or last_used > 0)
         numbers = tuple(n for n in layout.numbers if n < width) if can_shift else ()
         if rows.separator != ",":
@@ -171,7 +186,10 @@ class Table:
             warnings.append(
                 f"line {line} is not read as a row: {quoted(rows[0].text)}{more}{advice}"
             )
-        if self.may_have_header and self.layout.starts_with_years:
+        if self.layout.header and self.layout.is_in_doubt:
+            first = quoted(self.layout.header.text)
+            warnings.append(f"{first} is taken for the header; if it is a row, add --no-header")
+        elif self.may_have_header and (self.layout.is_in_doubt or self.layout.starts_with_years):
             first = quoted(self.layout.data[0].text)
             warnings.append(f"{first} is read as a row; if it names the columns, add --header")
         if footer and footer.label is not None:

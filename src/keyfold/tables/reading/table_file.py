@@ -30,6 +30,7 @@ class TableFile:
         self.table = table
         self.name = table.name
         self.columns = table.columns
+        self.warnings = [*table.warnings]  # They hold for the files that are like it, too.
         self._settings = settings
         self._evidence = evidence
         self._last_used = -1
@@ -57,7 +58,7 @@ class TableFile:
         return self._evidence.settle(("contents", selector.written), own, Contents.joined)
 
     def has_leading_zeros(self, selector: Selector) -> bool:
-        own = self.ask(Column.has_leading_zeros, selector)
+        own = self.ask(Column.is_padded, selector)
         return self._evidence.settle(("padded", selector.written), own, any)
 
     def starts_with_date(self, selector: Selector) -> bool:
@@ -127,12 +128,15 @@ class TableFile:
         return number(self._written(selector), self.number_spelling(selector))
 
     def _refuse_a_name(self, selector: Selector) -> None:
-        """With no numbers in sight, a header cannot be told from a bad row."""
+        """Where a header can hardly be told from a bad row, say how to settle it either way."""
         layout = self.table.layout
-        if layout.data and not layout.has_values:
+        if layout.data and (layout.is_in_doubt or not layout.has_values):
             first = selector.text_in(layout.data[0])
             if kind_of(first, self._settings.missing) is Kind.WORD:
-                reason = "is not a number; if it names the column, add --header"
+                reason = (
+                    "is not a number; if it names the column, add --header,"
+                    " and if not, name it with --missing or add --skip-bad"
+                )
                 self._refuse(selector, Doubt(first, reason))
 
     def date_part(self, selector: Selector, part: str) -> Expr:

@@ -46,6 +46,9 @@ class Chart:
     panels: list[Panel]
     remark: str  # What was left out.
 
+    def title_of(self, panel: Panel) -> str:
+        return f"{panel.title} by {self.key_title}" if self.key_title else panel.title
+
     @classmethod
     def of(cls, query: Query) -> Chart:
         keys = [n for n, head in enumerate(query.headings) if head.role in (Role.KEY, Role.RANK)]

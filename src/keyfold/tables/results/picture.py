@@ -73,7 +73,7 @@ def _size(chart: Chart) -> tuple[float, float]:
 
 def _draw_panel(axes: Axes, chart: Chart, panel: Panel) -> None:
     drawn = _draw_lines(axes, chart, panel) if chart.is_line else _draw_bars(axes, chart, panel)
-    title = f"{panel.title} by {chart.key_title}" if chart.key_title else panel.title
+    title = chart.title_of(panel)
     axes.set_title(f"{title} ({chart.remark})" if chart.remark else title, loc="left")
     if len(panel.series) > 1:
         axes.legend(drawn, list(panel.series), loc="upper left", bbox_to_anchor=(1, 1))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from html import escape
 
 from keyfold.files.terminal import printable
 from keyfold.tables.results.fields import Field, FieldKind
@@ -22,6 +21,8 @@ def table_lines(query: Query) -> Iterator[str]:
 
 
 def table_html(query: Query) -> str:
+    from html import escape
+
     def row(tag: str, cells: Sequence[str]) -> str:
         sides = ("right" if field.is_number else "left" for field in query.fields)
         tagged = (

@@ -19,7 +19,7 @@ def plot_lines(chart: Chart) -> Iterator[str]:
     width = max(40, min(shutil.get_terminal_size().columns, 120))
     for panel in chart.panels:
         yield ""
-        yield f"{panel.title} by {chart.key_title}" if chart.key_title else panel.title
+        yield chart.title_of(panel)
         if not any(panel.series.values()):
             yield "(nothing to draw)"
         else:
