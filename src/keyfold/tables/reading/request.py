@@ -90,7 +90,7 @@ class Request:
                     break
             else:
                 file, fold = self._open(source, head), None
-                body = file.table.body
+                body = file.body
                 if file.table.is_empty:
                     empty = empty or file
                 else:
@@ -103,7 +103,7 @@ class Request:
             if fold:
                 scans.append(_scan(body, fold))
         if empty and not self._models and (fold := self._fold_or_refuse(empty, plan)):
-            scans.append(_scan(empty.table.body, fold))
+            scans.append(_scan(empty.body, fold))
         return scans
 
     def number(self, reading: Reading, index: int) -> Expr:

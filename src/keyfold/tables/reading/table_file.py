@@ -30,6 +30,7 @@ class TableFile:
         self.table = table
         self.name = table.name
         self.columns = table.columns
+        self.body = table.body
         self.warnings = [*table.warnings]  # They hold for the files that are like it, too.
         self._settings = settings
         self._evidence = evidence
