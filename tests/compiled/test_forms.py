@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from functools import reduce
 from random import Random
 
 import pytest
@@ -115,6 +116,17 @@ def test_numbers_are_parsed_or_declined(style, processor, seed):
     assert check([s.is_plainly_no_number(RECORD)], odd, processor, seed) == 1
 
 
+def test_a_chain_of_replacements_adds_little_code():
+    def size(count):
+        text = reduce(
+            lambda text, n: s.replaced(text, lift(f"<{n}>"), chr(n)), range(count), RECORD
+        )
+        fold = Fold(Lines(), (), (Grouping((entry_leaf(0, Type.TEXT),)),), (Emit((text,)),))
+        return Kernel(fold, [b"some text"], "").program.source.count("\n")
+
+    assert size(32) < 2 * size(1)
+
+
 def test_what_is_plainly_no_number_does_not_parse():
     for text in ("", "NA", "-", "nan", "+iNfinity", "1", "٣", " NaN "):
         try:
@@ -159,6 +171,11 @@ ON_TEXT = {
         search(A, part)
         for search in (s.starts_with, s.ends_with, s.contains, s.found_at)
         for part in (B, lift("a"), lift(" a"), lift(""), lift("a" * 70))
+    ],
+    "replacements": [
+        s.replaced(A, new, old)
+        for new in (B, lift(""), lift("字a"))
+        for old in ("a", "aa", "a a", "é", "a" * 70)
     ],
     "lookups": [s.is_listed(A, LISTED), s.listed_at(s.place_in(B, LISTED), LISTED)],
     "separators": [

@@ -111,6 +111,11 @@ def concatenated(left: str, right: str) -> str:
     return left + right
 
 
+@operation(TEXT, TEXT, gives=TEXT)
+def replaced(text: str, new: str, old: str) -> str:
+    return text.replace(old, new)
+
+
 @operation(TEXT, TEXT, gives=BOOL)
 def texts_are(left: str, right: str, relation: str) -> bool:
     return RELATIONS[relation](left, right)

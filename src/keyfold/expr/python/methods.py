@@ -109,6 +109,8 @@ def _partition(reader: Reader, text: Value, separator: Value, /) -> Value:
 
 
 def _replace(reader: Reader, text: Value, old: Value, new: Value, count: Value = -1, /) -> Value:
+    if _constant(count, int) < 0:
+        return reader.apply(strings.replaced, text, _text(new), _sought(old))
     return reader.apply(strings.joined, _cut(reader, text, _sought(old), count), _text(new))
 
 

@@ -15,11 +15,11 @@ from keyfold.expr.relations import RELATIONS
 from keyfold.expr.strings import ASCII_SPACES, Listed
 from keyfold.files.blocks import PADDING
 from keyfold.kernel.exact import Exact
-from keyfold.kernel.forms.scalars import Scalar
+from keyfold.kernel.forms.scalars import Scalar, words_of
 from keyfold.kernel.lowering import Question, Record, lowers
 from keyfold.kernel.pool import ask, ask_for_number
 from keyfold.kernel.reals import Real
-from keyfold.kernel.staged import WORD, Value
+from keyfold.kernel.staged import WORD, Code, Value
 from keyfold.kernel.text import Text, TextVariable, holds
 from keyfold.kernel.vectors import CHUNK, Bytes, low_bits
 
@@ -186,6 +186,40 @@ def _passes(record: Record, text: Text, method: str) -> Value:
 def _concatenated(record: Record, left: Text, right: Text) -> Text:
     start = record.scratch(left.size + right.size)
     return Text(start, copy_text(copy_text(start, left), right))
+
+
+@lowers(meaning.replaced)
+def _replaced(record: Record, text: Text, new: Text, old: str) -> Text:
+    """All share one function, since programs chain them by the dozen and each is slow to build."""
+    code, content = record.code, old.encode()
+    sought = code.data(content[:1] * _STEP + content[-1:] * _STEP + content + bytes(PADDING))
+    room = text.size + text.size // len(content) * new.size
+    start, function = record.scratch(room), code.module.function("replace", 7, _replace)
+    edges = *words_of(text), *words_of(new)
+    stop = code.call(function, start, sought, len(content), *edges)
+    record.scratch(stop - (start + room))  # Hands back what is left over.
+    return Text(start, stop)
+
+
+def _replace(code: Code, target: Value, sought: Value, size: Value, *edges: Value) -> Value:
+    """`sought` has a vector of the old text's first byte, one of its last, and then all of it."""
+    text, new = Text(edges[0], edges[1]), Text(edges[2], edges[3])
+    old, beyond = Text(sought + 2 * _STEP, sought + 2 * _STEP + size), text.stop - size + 1
+
+    def both_ends(address: Value, count: int) -> Value:
+        first = Bytes(address, count).differ_from(Bytes(sought, count))
+        return ~(first | Bytes(address + size - 1, count).differ_from(Bytes(sought + _STEP, count)))
+
+    cursor, uncopied, end = map(code.variable, (text.start, text.start, target))
+    with code.loop() as done:
+        code.jump_if(cursor.value >= beyond, done)
+        found = Text(cursor.value, beyond).find(both_ends)
+        code.jump_if(found == beyond, done)
+        cursor.value = found + 1
+        with code.when(old.first_difference(found) == old.stop):
+            end.value = copy_text(copy_text(end.value, Text(uncopied.value, found)), new)
+            cursor.value = uncopied.value = found + size
+    return copy_text(end.value, Text(uncopied.value, text.stop))
 
 
 @lowers(meaning.texts_are)
