@@ -111,6 +111,7 @@ REFUSED = {
     "a generator that binds late": ("def f(line):\n    n = 1\n    sizes = (n for w in line.split(','))\n    n = 2\n    return sizes\nresult = lines.flatMap(f).sum()", "n changes after"),
     "an iterator used twice": ("def f(line):\n    sizes = map(len, line.split(','))\n    return sum(sizes) + sum(sizes)\nresult = lines.map(f).sum()", "more than once"),
     "a list with two names": ("def f(line):\n    a = []\n    b = a\n    a.append(1)\n    return b\nresult = lines.flatMap(f).count()", "changing a"),
+    "a variance in two passes": ("def f(vs):\n    mean = sum(vs) / len(vs)\n    return sum((v - mean) * (v - mean) for v in vs)\nresult = ints.groupByKey().mapValues(f).collect()", "mean is not known to be the same for every key"),
     "a median": ("result = ints.groupByKey().mapValues(lambda v: sorted(v)[len(v) // 2]).collect()", "one by one"),
     "groups used twice as an iterator": ("def f(v):\n    v = iter(v)\n    return sum(v), sum(v)\nresult = ints.groupByKey().mapValues(f).collect()", "more than once"),
     "an int among floats": ("result = floats.mapValues(lambda v: v or 0).reduceByKey(add).collect()", "int in place of float"),

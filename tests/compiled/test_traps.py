@@ -58,6 +58,20 @@ result = lines.flatMap(f).sum()""",
 result = lines.flatMap(lambda l: [(w, lambda: len(w)) for w in l.split()] if l else []).count()
 result = result, lines.flatMap(
     lambda l: [f() for _, f in [(w, lambda: len(w)) for w in l.split()]]).sum()""",
+    "functions made for an inner loop": """
+result = lines.flatMap(
+    lambda l: [f() for f in [g for w in l.split() for g in [lambda: len(w)]]]).sum()""",
+    "a global that a loop over the values assigns": """
+last = None
+def f(values):
+    global last
+    total = 0
+    for last in values:
+        total += last
+    return total, peek()
+def peek():
+    return last
+result = ints.groupByKey().mapValues(f).collect()""",
     "a range up to None": "result = ints.flatMap(lambda p: range(p[1], None)).count()",
     "an empty slot": """
 class Job:
@@ -167,6 +181,10 @@ class Missing:
         return 'missing'
 missing = Missing()
 result = ints.map(lambda p: (p[0], p[1] or missing)).distinct(1).count()""",
+    "a zero that wins a tie in a later partition": """
+later = lambda s, v: v if v[0] >= s[0] else s
+rows = sc.textFile(path, 40).map(lambda l: (0, (int(l == 'ash -3 x') - 1, 1)))
+result = rows.foldByKey((0, 0), later).collect()""",
     "a merge that can fail": """
 def merge(a, b):
     share = 1 // (b - b)

@@ -163,7 +163,7 @@ def comprehend(
         return (reader.evaluate(element, scope),)
 
     # Python gives all turns the same variables, which a function made in one would outlive.
-    if loop.is_async or read_later([element]) & {*bound_names([loop.target])}:
+    if loop.is_async or read_later([element, *inner]) & {*bound_names([loop.target])}:
         raise Refusal("this kind of comprehension is not compiled")
     return sequences.transform(reader, parts, give)
 

@@ -120,7 +120,7 @@ def _read_action(action: Action, reducers: Reducers, value: Value) -> tuple[Tall
             return _Folding(reducers, function, value).from_first(value), False
         case actions.Aggregate(zero, function):
             return _Folding(reducers, function, value, zero).from_zero(), False
-    raise Refusal(f"this action is not compiled on {describe(value)}")
+    raise Refusal(f"the action is not compiled on {describe(value)}")
 
 
 def _read_combiner(
@@ -187,9 +187,9 @@ class _Folding:
         merging = _Folding(reducers, merge, fill(tally.shape, iter(others)), self._zero)
         pairs = zip(self._rules, others, strict=True)
         alike = [replace(rule, term=other) if rule.term else rule for rule, other in pairs]
-        starts = (member.zero for member, _ in tally.members if isinstance(member, Total))
-        rules = reducers.rules(merging._step, tally.shape)
-        return rules == alike and not any(starts) and not reducers.checks
+        if reducers.rules(merging._step, tally.shape) != alike or reducers.checks:
+            return False
+        return not any(_counts_its_zero(member) for member, _ in tally.members)
 
     def _step(self, state: Value) -> Value:
         reader = self._reducers.reader
@@ -207,6 +207,13 @@ class _Folding:
 
     def _leaders(self, ranked: Ranked, value: Value) -> Tally:
         return leaders(self._reducers, value, (ranked.key, ranked.descending), ranked.count or 0)
+
+
+def _counts_its_zero(tally: Tally) -> bool:
+    """Tell whether it matters that each partition starts from the zero, and not only the first."""
+    if isinstance(tally, Winner):  # A later partition's zero would win a tie.
+        return bool(tally.zero and tally.contest.ranks and tally.contest.latest)
+    return isinstance(tally, Total) and bool(tally.zero)
 
 
 @contextmanager

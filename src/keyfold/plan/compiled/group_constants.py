@@ -25,9 +25,10 @@ class Constants:
         self.current: dict[str, Value] = {}  # As they are before the statement in hand.
         self._reader = reader
         self._assignments = Counter(filter(None, map(bound_name, inside)))
-        self._given = Scope(
-            function, {*self._assignments, *parameters_in(definition)}, reader.depth
-        )
+        variables = {*self._assignments, *parameters_in(definition)}
+        self._given = Scope(function, variables, reader.depth)
+        for name in variables:
+            self._given.forget(name, "is not known to be the same for every key")
 
     def take_argument(self, name: str, value: Value) -> None:
         if value is not UNKNOWN and name not in self._assignments:

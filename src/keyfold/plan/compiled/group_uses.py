@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import heapq
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
@@ -126,8 +127,8 @@ class Uses:
         if loop.orelse or not (found := self.consumed(loop.iter)):
             return None
         assigned = list(dict.fromkeys(bound_names([loop])))
-        everywhere, inside = names_in(around), names_in(loop)
-        carried = [name for name in assigned if everywhere.count(name) > inside.count(name)]
+        outside = Counter(names_in(around)) - Counter(names_in(loop))
+        carried = [name for name in assigned if name in outside or name in self._constants.shared]
         starts = self._constants.current
         if found.values.order or not carried or not starts.keys() >= {*carried}:
             raise Refusal("a loop over the values has to accumulate, starting from constants")
