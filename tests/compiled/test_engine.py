@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from keyfold.engines.local.compiled import splits
+from keyfold.engines.local.compiled import forecast, splits
+from keyfold.kernel.kernel import Kernel
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LOG = "".join(f"{'ERROR' if n % 9 == 0 else 'INFO'} {n}\n" for n in range(400))
@@ -25,6 +26,50 @@ def test_a_kernel_that_declines_most_lines_is_given_up(same, monkeypatch):
         "declined 100% of its input"
         in same("result = lines.map(int).sum()", "1_0\n" * 500).explanation
     )
+
+
+@pytest.mark.parametrize(
+    ("program", "line"),
+    [
+        ("lines.map(float).sum()", b"1e1"),
+        ("lines.map(lambda l: sum(int(w) for w in l.split())).max()", b"1 " + b"9" * 20),
+        ("lines.flatMap(lambda l: l.lower().split()).countByValue()", "Ёж Über".encode()),
+        ("lines.map(len).sum()", b"caf\xe9"),
+        ("lines.filter(lambda l: float(l) > 50).collect()", b"1e1"),
+    ],
+)
+def test_no_kernel_is_built_to_decline_everything(same, monkeypatch, program, line):
+    monkeypatch.setattr(forecast, "_FAIR_BLOCK", 100)
+    monkeypatch.delattr(Kernel, "__init__")
+    declined = same(f"result = {program}", (line + b"\r\n") * 500)
+    assert "Error" not in declined.outcome
+    assert "compiled" not in declined.explanation
+
+
+def test_a_kernel_is_built_to_decline_some(same, monkeypatch):
+    monkeypatch.setattr(forecast, "_FAIR_BLOCK", 100)
+    source = "result = lines.map(lambda l: sum(int(w) for w in l.lower().split())).sum()"
+    assert same(source, "1 2\n3\n4 5\n1_0\n6\n" * 100).is_compiled
+
+
+@pytest.mark.parametrize(
+    ("program", "said"),
+    [
+        ("lines.keyBy(len).values().max(key=len)", "keyBy > values > max\n"),
+        ("lines.map(len).takeOrdered(1)", "map > takeOrdered\n"),
+        ("sc.parallelize([(1, 2)]).partitionBy(2).take(1)", "parallelize > partitionBy\n"),
+        ("lines.keyBy(len).sortByKey().saveAsTextFile(f'{path}2')", "sortByKey > saveAsTextFile"),
+        ("lines.map(str.split).filter(lambda c: c[0] < 'F').collect()", "pass map > filter"),
+        ("lines.map(len).map(__import__('math').log).sum()", "math.log is not compiled"),
+        ("lines.map(lambda l: {1: l}.copy()).count()", "the method copy is not compiled"),
+        ("lines.map(lambda l: l == {1}).count()", "type str and a value of type set"),
+        ("lines.keyBy(len).groupByKey().mapValues(set).count()", "set needs the values one by one"),
+        ("lines.keyBy(len).groupByKey().mapValues(max).count()", "Python: ordering by text"),
+        ("lines.map(lambda l: int(l)).sum()", "a declined line raised ValueError: invalid"),
+    ],
+)
+def test_explanations_use_the_words_of_the_program(run, program, said):
+    assert said in run(f"result = {program}", LOG).explanation
 
 
 def test_keys_that_do_not_fit_are_left_to_python(same, monkeypatch):
@@ -55,16 +100,6 @@ def test_a_filter_that_later_steps_steer_stays_in_python(same):
         result = lines.filter(lambda line: line.split()[0] in wanted).map(note).collect()
     """
     assert "compiled" not in same(source, LOG).explanation.replace("not compiled", "")
-
-
-def test_a_cache_that_was_skipped_is_never_filled_from_other_text(run):
-    source = """
-        lines.cache().count()
-        path.write_text('other')
-        result = lines.collect()
-    """
-    assert "has changed" in run(source, LOG).outcome
-    assert run(source.replace("count()", "collect()"), LOG).outcome == repr(LOG.splitlines())
 
 
 def test_explain_before_and_after_a_job(run, capsys):

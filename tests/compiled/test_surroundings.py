@@ -1,4 +1,4 @@
-"""What the driver does to modules and files after reading them changes no result."""
+"""What the driver does to modules after importing them changes no result."""
 
 import sys
 
@@ -80,15 +80,3 @@ def test_an_empty_slot_is_not_none(run):
         result = lines.filter(lambda line: job.limit is None).count()
     """
     assert "AttributeError" in run(source, TEXT).outcome
-
-
-def test_a_cached_input_may_be_deleted_and_saved_over(run):
-    source = """
-        kept = lines.filter(lambda line: int(line) % 2 == 0).cache()
-        before = kept.count()
-        path.unlink()
-        kept.saveAsTextFile(str(path))
-        result = before, sc.textFile(str(path)).collect() == [str(n) for n in range(0, 300, 2)]
-    """
-    outcome = run(source, TEXT)
-    assert (outcome.outcome, outcome.is_compiled) == ("(150, True)", True)

@@ -148,7 +148,7 @@ def floats_are(left: float, right: float, relation: str) -> bool:
 def float_rank(value: float) -> int:
     """Number the floats in their order, with -0.0 just below 0.0. NaN has no place."""
     if value != value:
-        raise ValueError("NaN has no rank")
+        raise ValueError("NaN is neither less nor more than a number")
     bits: int = struct.unpack("q", struct.pack("d", value))[0]
     return bits if bits >= 0 else bits ^ (1 << 63) - 1
 
@@ -179,7 +179,7 @@ def packed(high: int, low: int) -> int:
     """Put a word below a number, so that numbers compare as tuples of their words would."""
     half = 1 << WORD_BITS - 1
     if not -half <= low < half:
-        raise OverflowError(f"{low} is more than a word")
+        raise OverflowError(f"{low} has more than {WORD_BITS} bits")
     return high << WORD_BITS | low + half
 
 

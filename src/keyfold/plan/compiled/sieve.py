@@ -16,8 +16,8 @@ from keyfold.plan.steps import Step, StepKind
 _DROPPING = (StepKind.FILTER, StepKind.FLAT_MAP, StepKind.FLAT_MAP_VALUES)
 
 
-def compile_sieve(steps: Sequence[Step]) -> tuple[Fold, int] | None:
-    """Give a fold that declines the lines that pass some first steps, and how many steps those are.
+def compile_sieve(steps: Sequence[Step]) -> tuple[Fold, Sequence[Step]] | None:
+    """Give a fold that declines the lines that pass some first steps, and those steps.
 
     Python then takes those lines through all the steps, as if there had been no others.
     """
@@ -29,5 +29,5 @@ def compile_sieve(steps: Sequence[Step]) -> tuple[Fold, int] | None:
                 require_undisturbed(reader.surroundings, steps[count:])
             except Refusal:
                 continue
-            return Fold(Lines(), (), (), rewrite(flow, lambda _: Decline())), count
+            return Fold(Lines(), (), (), rewrite(flow, lambda _: Decline())), steps[:count]
     return None

@@ -64,7 +64,7 @@ class Compiler:
                 except BaseException:
                     del self._stand_ins[node]
                     raise
-        return self._stand_ins[node] or node
+        return self._stand_ins[node] or self.originals.as_first_read(node)
 
     def answer(self, node: Node, action: Captured[Action]) -> list[list[Any]] | None:
         """Give what an action gives for all of a node's partitions, if a kernel can."""
@@ -80,28 +80,27 @@ class Compiler:
         return None
 
     def sieve(self, node: Pipeline) -> Sieve | None:
+        if not isinstance(source := node.parent, TextFile):
+            return None
         if node not in self._sieves:
             self._sieves[node] = None
             with suppress(Refusal):
-                if isinstance(source := node.parent, TextFile):
-                    self._require_worthwhile(source)
-                    from keyfold.engines.local.compiled.sieve import sieve_for
+                self._require_worthwhile(source)
+                from keyfold.engines.local.compiled.sieve import sieve_for
 
-                    self._sieves[node] = sieve_for(steps_of([node]), source.splits)
-        if sieve := self._sieves[node]:
-            if self._host.is_cached(node.parent) and self.originals.have_changed(node.parent):
+                self._sieves[node] = sieve_for(steps_of([node]), source.splits)
+        if (sieve := self._sieves[node]) and self._host.is_cached(source):
+            if self.originals.have_changed(source):
                 return None
-            self.originals.skip(filter(self._host.is_cached, [node.parent]))
+            self._skip([source], source)
         return sieve
 
     def before_python(self, node: Node, goal: Goal | None) -> bool:
-        """Take note of a stage that is about to run in Python, and say if its input has moved.
-
-        One without a goal fills a cache.
-        """
-        has_moved = not isinstance(goal, Captured) and self.originals.before_filling(goal or node)
+        """Take note of a stage that is about to run in Python. One without a goal fills a cache."""
+        if goal is None:  # Only as they are now can the files stand in for the cache.
+            self.originals.have_changed(chain_of(node)[0])
         self._announce(node, goal)
-        return has_moved
+        return False  # Its input has not moved.
 
     def explain(self, node: Node) -> str:
         """Say how each stage up to a node ran, or else how it would."""
@@ -134,14 +133,18 @@ class Compiler:
 
             shortcut = through_shuffle(shuffle, node)
             pairs = self._pairs(shuffle, shortcut.stage, self._fold(shortcut, parent, shuffle))
-            self.originals.skip(chain_of(node)[:-1])
+            self._skip(chain_of(node)[:-1], shortcut.source)
             self._announce(parent, shuffle)
             return Pipeline(pairs, shortcut.after) if shortcut.after else pairs
         return None
 
     def _fold(self, shortcut: Shortcut, node: Node, goal: Goal) -> Folded:
+        from keyfold.engines.local.compiled.forecast import declines_nearly_all
         from keyfold.engines.local.compiled.splits import Abandoned
 
+        records = shortcut.stage.fold.framing
+        if declines_nearly_all(shortcut.stage.fold, shortcut.source.splits):
+            raise Refusal(f"the kernel would decline nearly all of its first {records}")
         try:
             folded = self._fold_splits(shortcut, goal)
         except Abandoned as abandoned:
@@ -149,8 +152,8 @@ class Compiler:
             if abandoned.failing_split:
                 self._host.run_in_python(node, goal, [abandoned.failing_split])
             raise
-        self.originals.skip(filter(self._host.is_cached, chain_of(node)))
-        declined = f"{folded.declined:,} {shortcut.stage.fold.framing} declined"
+        self._skip(chain_of(node), shortcut.source)
+        declined = f"{folded.declined:,} {records} declined"
         self._verdicts[_judged(node, goal)] = (
             f"compiled: {shortcut.stage}; {folded.lines:,} lines read, {declined}"
         )
@@ -166,6 +169,12 @@ class Compiler:
         from keyfold.engines.local.compiled.results import shuffle_results
 
         return shuffle_results(shuffle, stage, folded)
+
+    def _skip(self, nodes: list[Node], source: TextFile) -> None:
+        """Note those of some nodes that Python would have stored."""
+        for node in nodes:
+            if (is_cache := self._host.is_cached(node)) or isinstance(node, Shuffle):
+                self.originals.skip(node, source, is_cache=is_cache)
 
     def _require_worthwhile(self, node: Node) -> None:
         if self._least_input is None:
@@ -197,7 +206,7 @@ class Compiler:
             verdict = f"Python: {NOT_FROM_TEXT}"
         elif verdict.startswith("Python"):
             for sieve in filter(None, map(self._sieves.get, chain_of(node))):
-                verdict += f"\n  compiled: a filter for the lines that pass step {sieve.steps}"
+                verdict += f"\n  compiled: a filter for the lines that pass {sieve.steps}"
         return f"{outline(node, goal)}\n  {verdict}"
 
 

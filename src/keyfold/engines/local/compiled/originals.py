@@ -10,29 +10,37 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
+from typing import IO
 from weakref import WeakKeyDictionary, WeakSet
 
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import writing
-from keyfold.plan.nodes import Node, TextFile, lineage
+from keyfold.plan.compiled.chains import chain_of
+from keyfold.plan.nodes import Node, Pipeline, Shuffle, TextFile
 
 _MOST_HELD = 100  # Files of one `textFile`. A process may have only so many open.
+_MOST_COPIED = 256 << 20  # Bytes. Copying takes about as long as the kernel does.
+
+_content = attrgetter("st_size", "st_mtime_ns")
+_ownership = attrgetter("st_nlink", "st_mode", "st_uid", "st_gid")
 
 
 class Originals:
     def __init__(self) -> None:
-        self._first_seen = WeakKeyDictionary[Node, dict[str, object]]()
-        self._held = WeakKeyDictionary[Node, dict[str, int]]()
-        self._rescued = WeakSet[Node]()
+        self._first_seen = WeakKeyDictionary[TextFile, list[object]]()
+        self._held = WeakKeyDictionary[TextFile, dict[str, _Held]]()
+        self._copies = WeakKeyDictionary[TextFile, TextFile]()
         self._skipped = WeakSet[Node]()
+        self._rescued = WeakKeyDictionary[Node, Node | None]()  # None if it has no need to be.
 
     def have_changed(self, source: Node) -> bool:
+        """Compare a text file with how it was at the first such call."""
         if not isinstance(source, TextFile):
             return False
-        now = {path: _identity(path) for path in _paths(source)}
+        now = list(map(_identity, _paths(source)))
         return self._first_seen.setdefault(source, now) != now
 
     @staticmethod
@@ -40,59 +48,109 @@ class Originals:
         paths = _paths(source)
         return len(paths) <= _MOST_HELD and all(map(os.path.isfile, paths))
 
-    def skip(self, nodes: Iterable[Node]) -> None:
-        """Note the caches and shuffles that Python would have filled."""
-        for node in nodes:
-            self._skipped.add(node)
-            for source in lineage(node):
-                if isinstance(source, TextFile) and source not in self._held:
-                    self._hold(source)
+    def skip(self, node: Node, source: TextFile, *, is_cache: bool) -> None:
+        """Note a cache or a shuffle that Python would have filled from some files."""
+        self._skipped.add(node)
+        with suppress(OSError):  # That matters only if the files change.
+            if source not in self._held and self.can_hold(source):
+                self._held[source] = {path: _Held(path) for path in _paths(source)}
+            files = self._held.get(source, {}).values()
+            if is_cache and sum(file.size for file in files) <= _MOST_COPIED:
+                for file in files:
+                    file.detach()
 
     def was_skipped(self, node: Node) -> bool:
         return node in self._skipped
 
     def forget(self, node: Node) -> None:
         self._skipped.discard(node)
+        self._rescued.pop(node, None)
 
-    def before_filling(self, node: Node) -> bool:
-        """Make sure that a skipped node reads what it would have. Say if its splits have moved."""
-        if node not in self._skipped:
-            return False
-        changed = [one for one in lineage(node) if self.have_changed(one)]
-        for source in changed:
-            if isinstance(source, TextFile) and source not in self._rescued:
-                self._rescue(source)
-        self.forget(node)
-        return bool(changed)
+    def as_first_read(self, node: Node) -> Node:
+        """Give what Python has to compute for a node: if it was skipped, the rows of that time."""
+        if node not in self._rescued:
+            source = _source_of(node) if node in self._skipped else None
+            if isinstance(source, TextFile) and self.have_changed(source):
+                if source not in self._copies:
+                    self._copies[source] = self._copy(source)
+                self._rescued[node] = _with_source(node, self._copies[source])
+            elif isinstance(node, Shuffle):  # Python fills all of one at once, and keeps it.
+                self._rescued[node] = None
+        return self._rescued.get(node) or node
 
-    def _hold(self, source: TextFile) -> None:
-        held = self._held[source] = {}
-        for path in _paths(source) if self.can_hold(source) else ():
-            with suppress(OSError):
-                held[path] = os.open(path, os.O_RDONLY)
-                weakref.finalize(source, os.close, held[path])
-
-    def _rescue(self, source: TextFile) -> None:
-        """Point the splits at copies of the files that were deleted or replaced."""
-        held, first_seen = self._held[source], self._first_seen[source]
-        gone = [path for path, identity in first_seen.items() if _identity(path) != identity]
-        if any(path not in held or _identity(held[path]) != first_seen[path] for path in gone):
+    def _copy(self, source: TextFile) -> TextFile:
+        held, copy = self._held.get(source), replace(source)
+        if not held or not all(file.is_intact() for file in held.values()):
             raise KeyfoldError(
                 f"{source.paths} has changed, and compiled stages kept no copy of its rows;"
                 " checkpoint the RDD, or set KEYFOLD_COMPILE=0"
             )
         with writing("a temporary copy of the input"):
             folder = tempfile.mkdtemp(prefix="keyfold-")
-            weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
-            copies = {path: os.path.join(folder, str(n)) for n, path in enumerate(gone)}
-            for path, copy in copies.items():
-                with open(held[path], "rb", closefd=False) as old, open(copy, "wb") as new:
-                    old.seek(0)
-                    shutil.copyfileobj(old, new)
-        for index, split in enumerate(source.splits):
-            if copy := copies.get(split.source.path, ""):
-                source.splits[index] = replace(split, source=replace(split.source, path=copy))
-        self._rescued.add(source)
+            weakref.finalize(copy, shutil.rmtree, folder, ignore_errors=True)
+            paths = {path: os.path.join(folder, str(number)) for number, path in enumerate(held)}
+            for path, file in held.items():
+                with open(paths[path], "wb") as target:
+                    file.write_to(target)
+        vars(copy)["splits"] = [
+            replace(split, source=replace(split.source, path=paths[split.source.path]))
+            for split in source.splits
+        ]
+        return copy
+
+
+class _Held:
+    """A file that is kept open. It outlasts being deleted or replaced, but not being written to."""
+
+    def __init__(self, path: str) -> None:
+        self._path: str | None = path
+        self._take(open(path, "rb"))  # noqa: SIM115
+        self.size = self._status.st_size
+
+    def detach(self) -> None:
+        """Change to a nameless copy, which nothing can write to and no crash leaves behind."""
+        if self._path:
+            copy = tempfile.TemporaryFile()  # noqa: SIM115
+            try:
+                self.write_to(copy)
+            except OSError:
+                copy.close()
+                raise
+            self._close()
+            self._take(copy)
+            self._path = None
+
+    def is_intact(self) -> bool:
+        if not self._path:
+            return True
+        then, now = self._status, os.fstat(self._file.fileno())
+        # A writer can set the mtime back, but not the ctime. That also moves for other reasons.
+        is_in_place = _identity(self._path) == _identity(self._file.fileno())
+        is_explained = not is_in_place or _ownership(now) != _ownership(then)
+        is_untouched = now.st_ctime_ns == then.st_ctime_ns or is_explained
+        return is_untouched and _content(now) == _content(then)
+
+    def write_to(self, target: IO[bytes]) -> None:
+        self._file.seek(0)
+        shutil.copyfileobj(self._file, target)
+        target.flush()
+
+    def _take(self, file: IO[bytes]) -> None:
+        self._file, self._status = file, os.fstat(file.fileno())
+        self._close = weakref.finalize(self, file.close)
+
+
+def _source_of(node: Node) -> Node:
+    return chain_of(node.parents[0] if isinstance(node, Shuffle) else node)[0]
+
+
+def _with_source(node: Node, source: TextFile) -> Node:
+    match node:
+        case Pipeline(parent):
+            return replace(node, parent=_with_source(parent, source))
+        case Shuffle([parent]):
+            return replace(node, parents=(_with_source(parent, source),))
+    return source
 
 
 def _paths(source: TextFile) -> list[str]:
@@ -102,5 +160,5 @@ def _paths(source: TextFile) -> list[str]:
 def _identity(file: str | int) -> object:
     with suppress(OSError):
         status = os.stat(file)
-        return status.st_ino, status.st_size, status.st_mtime_ns
+        return status.st_ino, status.st_ctime_ns, _content(status)
     return None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from keyfold.engines.local.block_folder import BlockFolder
+from keyfold.engines.local.compiled.forecast import declines_nearly_all
 from keyfold.engines.local.compiled.leavings import lines_at
 from keyfold.engines.local.compiled.splits import without_marks
 from keyfold.engines.local.tuner import Tuner
@@ -16,6 +17,7 @@ from keyfold.expr.framing import Span
 from keyfold.files.blocks import Block, Split, read_blocks
 from keyfold.files.hadoop import LINE_ENDS, lines_of
 from keyfold.plan.captured import Captured, capture
+from keyfold.plan.compiled.outline import step_names
 from keyfold.plan.compiled.sieve import compile_sieve
 from keyfold.plan.steps import Step, apply_row_steps
 
@@ -27,14 +29,16 @@ _MEMORY = 64 << 20  # For the answers that a kernel remembers.
 class Sieve:
     fold: Captured[Fold]
     splits: list[Split]
-    steps: int  # How many it stands in front of.
+    steps: str  # Those that it stands in front of.
 
 
 def sieve_for(steps: Sequence[Step], splits: list[Split]) -> Sieve | None:
-    found = compile_sieve(steps)
-    if found and splits and _is_selective(steps[: found[1]], splits[0]):
-        return Sieve(capture(found[0]), without_marks(splits), found[1])
-    return None
+    if not splits or not (found := compile_sieve(steps)):
+        return None
+    fold, sifting = found
+    if not _is_selective(sifting, splits[0]) or declines_nearly_all(fold, splits):
+        return None
+    return Sieve(capture(fold), without_marks(splits), " > ".join(step_names(sifting)))
 
 
 def _is_selective(steps: Sequence[Step], split: Split) -> bool:

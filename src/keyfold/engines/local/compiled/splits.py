@@ -5,7 +5,8 @@ from __future__ import annotations
 import codecs
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -18,7 +19,7 @@ from keyfold.errors import KeyfoldError
 from keyfold.expr.flow import ENTRIES_PER_BYTE
 from keyfold.expr.fold import Bad, Top
 from keyfold.expr.framing import Span
-from keyfold.expr.refusal import Refusal
+from keyfold.expr.refusal import Refusal, spelled
 from keyfold.files.blocks import Block, Split
 from keyfold.files.sources import Source
 from keyfold.files.streams import Stream
@@ -29,7 +30,7 @@ from keyfold.plan.fold import FoldPlan, Partial, Scan
 
 _BYTES_PER_CELL = 120  # Of a table, with the rows that are made of it.
 _FAIR_TRIAL = 400 << 10  # Declined bytes, before their share is held against the kernel.
-_UNMERGEABLE = (Misfit, ArithmeticError, MemoryError, ValueError)
+_TOO_MANY_KEYS = "its keys do not fit in memory"
 
 
 class Abandoned(Refusal):
@@ -68,30 +69,37 @@ def tabulate(
     try:
         scans = tuple(Scan(split, stage.fold) for split in without_marks(splits))
         run = _Run(stage, FoldPlan(scans, apart=not stage.is_whole, others=others), resources)
-        report = run_fold(run.plan, run, resources, run.take_declined)
+        with _merging():
+            report = run_fold(run.plan, run, resources, run.take_declined)
         return run.tables, run.declined, report.lines
     except KeyfoldError as error:
-        raise (
-            run.failures[min(run.failures)] if run and run.failures else Abandoned(str(error))
-        ) from None
-    except _UNMERGEABLE as error:
-        raise Abandoned(f"its results could not be merged: {error!r}") from None
+        if run and run.failures:
+            raise run.failures[min(run.failures)] from None
+        raise Abandoned(str(error)) from None
 
 
 def finish_tables(
     stage: CompiledStage, tables: dict[int, Table]
 ) -> dict[int, tuple[list[Any], list[Any]]]:
     parts = {}
-    try:
+    with _merging():
         for split, table in sorted(tables.items()):
             order, [results] = table.order(), stage.tally.finish(table.columns)
             parts[split] = (
                 list(map(table.keys.__getitem__, order)),
                 list(map(results.__getitem__, order)),
             )
-    except _UNMERGEABLE as error:
-        raise Abandoned(f"its results could not be merged: {error!r}") from None
     return parts
+
+
+@contextmanager
+def _merging() -> Iterator[None]:
+    try:
+        yield
+    except Misfit as misfit:
+        raise Abandoned(f"its results hold {misfit}") from None
+    except (ArithmeticError, MemoryError, ValueError) as error:
+        raise Abandoned(f"its results could not be merged ({spelled(error)})") from None
 
 
 def most_keys(stage: CompiledStage, memory: int) -> int:
@@ -131,7 +139,7 @@ class _Run:
     def add(self, partial: Partial) -> None:
         stage, kinds = self._stage, leaf_types(self._stage.key)
         if partial.columns[0].count > self._most_keys:
-            raise Abandoned("its keys do not fit in memory")
+            raise Abandoned(_TOO_MANY_KEYS)
         columns: list[Column] = [column.tolist() for column in partial.columns]
         if isinstance(top := stage.kept[-1], Top):
             columns = _gather_best(columns, len(kinds), top)
@@ -147,9 +155,8 @@ class _Run:
             return []
         self._declined_bytes += sum([stop - start for start, stop in spans]) + len(spans)
         if self._declined_bytes > max(_FAIR_TRIAL, self._bytes * self._most_declined):
-            raise Abandoned(
-                f"the kernel declined {self._declined_bytes / self._bytes:.0%} of its input"
-            )
+            share = self._declined_bytes / self._bytes
+            raise Abandoned(f"the kernel declined {share:.0%} of its input")
         split = position >> self.plan.offset_bits
         try:
             keys, columns = self._leavings.rows(block.tobytes(), spans, position)
@@ -159,7 +166,7 @@ class _Run:
         except Abandoned:
             raise
         except (Exception, SystemExit) as error:
-            self.failures[position] = Abandoned(f"a declined line gave {error!r:.80}", split)
+            self.failures[position] = Abandoned(f"a declined line raised {spelled(error)}", split)
         return [Bad(position, b"", "")] if position in self.failures else []
 
     def _merge(self, keys: Column, columns: list[Column], declined: int = 0) -> None:
@@ -172,7 +179,7 @@ class _Run:
                 table.add(keys, columns)
                 self._keys_left -= len(table.keys)
         if self._keys_left < 0:
-            raise Abandoned("its keys do not fit in memory")
+            raise Abandoned(_TOO_MANY_KEYS)
 
 
 def _gather_best(columns: list[Column], first: int, top: Top) -> list[Column]:
