@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum, auto
 from functools import lru_cache
 
@@ -27,11 +27,11 @@ VALUES = (Kind.NUMBER, Kind.DATE, Kind.TIME)
 
 def kind_of(cell: str, missing: frozenset[str] = frozenset()) -> Kind:
     """A number that stands for no value, such as -999, still looks like a number."""
-    return kind_of_outline(outline_of(cell), missing)
+    return kind_of_outline(missing, outline_of(cell))
 
 
 @lru_cache(maxsize=1 << 12)
-def kind_of_outline(outline: str, missing: frozenset[str]) -> Kind:
+def kind_of_outline(missing: frozenset[str], outline: str) -> Kind:
     if is_missing(outline):
         return Kind.MISSING
     if "1" in outline:
@@ -46,12 +46,14 @@ def kind_of_outline(outline: str, missing: frozenset[str]) -> Kind:
     return Kind.MISSING if outline in map(outline_of, missing) else Kind.WORD
 
 
-def valued_kind(column: Sequence[Kind | None]) -> Kind | None:
+def valued_kind(column: Sequence[str], kind: Callable[[str], Kind]) -> Kind | None:
     """Name a column's values, if its later half has at least as many of them as of words."""
     body = column[len(column) // 2 :]
-    counts = [*map(body.count, VALUES)]
-    is_valued = sum(counts) >= (body.count(Kind.WORD) or 1)
-    return VALUES[counts.index(max(counts))] if is_valued else None
+    if not re.search("[0-9]", "".join(body)):
+        return None
+    kinds = [*map(kind, body)]
+    is_valued = sum(map(kinds.count, VALUES)) >= max(kinds.count(Kind.WORD), 1)
+    return max(VALUES, key=kinds.count) if is_valued else None
 
 
 def any_number(text: str) -> Written | None:

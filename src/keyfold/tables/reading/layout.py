@@ -111,7 +111,7 @@ class LayoutFinder:
 
     def _valued_columns(self, full_rows: Sequence[Row]) -> dict[int, Kind]:
         columns = islice(zip(*(row.cells for row in full_rows), strict=False), self._width)
-        kinds = (valued_kind([*map(self._kind, column)]) for column in columns)
+        kinds = (valued_kind(column, self._kind) for column in columns)
         return {place: kind for place, kind in enumerate(kinds) if kind}
 
     def _kind(self, cell: str) -> Kind:

@@ -7,9 +7,10 @@ among the values. Nothing else about such a table can sway its separator or its 
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from keyfold.expr.framing import decode
-from keyfold.tables.reading.kinds import OUTLINE, Kind, kind_of_outline, valued_kind
+from keyfold.tables.reading.kinds import OUTLINE, VALUES, Kind, kind_of_outline, valued_kind
 from keyfold.tables.reading.layout import RULE
 from keyfold.tables.reading.rows import FIRST_ROWS, Cutter, is_comment
 from keyfold.tables.reading.separator import rivals_of
@@ -31,20 +32,23 @@ def likeness(
         return None
     if any(map(text.__contains__, rivals_of(cutter.separator, len(columns)))):
         return None
+    kind_of = partial(kind_of_outline, missing)
     looks: list[tuple[Kind | None, bool]] = []
     is_full = False  # Every row has a value, so none is only separators or dashes.
     for column in columns:
         if "1" not in "".join(column):
             looks.append((None, False))
             continue
-        kind_by_cell = {cell: kind_of_outline(cell, missing) for cell in set(column[has_header:])}
-        kinds = set(kind_by_cell.values())
-        valued = valued_kind([*(map(kind_by_cell.get, column) if len(kinds) > 1 else kinds)])
+        kinds = set(map(kind_of, set(column[has_header:])))
+        if len(kinds) == 1 and (only := min(kinds)) in VALUES:
+            looks.append((only, only is Kind.NUMBER))
+            is_full = True
+            continue
+        valued = valued_kind(column, kind_of)
         if valued and kinds - {valued, Kind.MISSING}:
             return None
         looks.append((valued, Kind.NUMBER in kinds))
-        is_full = is_full or kinds == {valued}
-    filler = cutter.filler + RULE
-    if not is_full and not all(line.strip(filler) for line in text.splitlines() or [""]):
+    lines = () if is_full else text.splitlines() or [""]
+    if not all(line.strip(cutter.filler + RULE) for line in lines):
         return None
     return opening.partition(b"\n")[0].removesuffix(b"\r") if has_header else b"", looks
