@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from keyfold.expr.fold import Merge
 from keyfold.expr.folder import PythonFolder
-from keyfold.expr.framing import count_lines
+from keyfold.expr.framing import Rows, count_lines
 from keyfold.expr.numbers import EXACT
 from keyfold.files.blocks import PADDING, Block
 from keyfold.kernel import memory
+from keyfold.kernel.cutting import whole_rows
 from keyfold.kernel.folder import NativeFolder
 from keyfold.kernel.jit import Processor, host
 from keyfold.kernel.kernel import Kernel, varied
@@ -124,8 +125,9 @@ def check(fold, blocks, random, processor, sample=None, budget=1 << 30):
     for data, records in zip(blocks, cut, strict=True):
         scanned = random.choice(natives).fold(fenced_block(data, random), position, "a source")
         assert scanned.complete == fold.framing.complete(data)
-        if data.endswith(b"\n"):
-            assert natives[0].complete(fenced_block(data, random)) == scanned.complete
+        if data.endswith(b"\n") and isinstance(fold.framing, Rows):
+            block = fenced_block(data, random)
+            assert whole_rows(fold.framing, block, kernel.processor) == scanned.complete
         assert scanned.lines == count_lines(data[: scanned.complete])
         declined = [(start, data[start:stop]) for start, stop in scanned.declined]
         assert not Counter(declined) - Counter(records)

@@ -95,21 +95,38 @@ class BlockReader(Protocol):
     def close(self) -> None: ...
 
 
-def open_split(split: Split, boundary: Boundary, block_size: int = BLOCK_SIZE) -> BlockReader:
-    if split.source.splittable:
-        return RangeReader(split, boundary, RANGE_SIZE if split.source.remote else block_size)
-    return SequentialReader(split.source, boundary.last, boundary.longest, block_size)
+def open_split(
+    split: Split,
+    boundary: Boundary,
+    block_size: int | None = None,
+    *,
+    cut: Callable[[Block], int] | None = None,
+    in_order: bool = False,
+) -> BlockReader:
+    """Blocks that are read in order, by choice or by need, end where `cut` says."""
+    source, block_size, span = split.source, block_size or BLOCK_SIZE, None
+    if source.splittable and not in_order:
+        return RangeReader(split, boundary, RANGE_SIZE if source.remote else block_size)
+    if source.splittable and split != Split(source):
+        ends = (split.start, source.size or 0 if split.stop is None else split.stop)
+        span = range(*(_first_boundary(source, end, boundary) for end in ends))
+    return SequentialReader(source, cut or boundary.last, boundary.longest, block_size, span)
 
 
-def read_blocks(split: Split, boundary: Boundary, block_size: int = BLOCK_SIZE) -> Iterator[Block]:
-    """Read a split's blocks in order, on one thread."""
-    buffer = Buffer()
-    with closing(open_split(split, boundary, block_size)) as reader:
+def read_blocks(
+    split: Split,
+    boundary: Boundary,
+    block_size: int | None = None,
+    cut: Callable[[Block], int] | None = None,
+) -> Iterator[Block]:
+    """Read a split's blocks on one thread."""
+    buffer, reader = Buffer(), open_split(split, boundary, block_size, cut=cut, in_order=bool(cut))
+    with closing(reader):
         while block := reader.read(buffer):
             yield block
 
 
-def first_boundary(source: Source, offset: int, boundary: Boundary) -> int:
+def _first_boundary(source: Source, offset: int, boundary: Boundary) -> int:
     """Find where the first record at or after an offset starts, in a source that can be split."""
     with closing(RangeReader(Split(source, offset), boundary, _PROBE_SIZE)) as reader:
         buffer = Buffer()

@@ -14,7 +14,7 @@ from keyfold.kernel.columns import Column
 from keyfold.kernel.frame import MOST_IN_BATCH, SCRATCH_SIZE, Frame, Request, TableHeader
 from keyfold.kernel.jit import word_function
 from keyfold.kernel.kernel import Kernel
-from keyfold.kernel.memory import HUGE_PAGE, Region, address_of
+from keyfold.kernel.memory import HUGE_PAGE, Region, address_in, address_of
 from keyfold.kernel.pool import NO, POOL_ENTRY_SIZE, STORED_HEADER
 from keyfold.kernel.row_style import MOST_USUAL_MARKS
 from keyfold.kernel.slots import MOST_COMBINED
@@ -41,7 +41,7 @@ class NativeFolder:
         self._program = program = kernel.program
         self._budget = budget
         self._emit = emit
-        self._scan, self._cut = kernel.function("scan", 1), kernel.function("cut", 1)
+        self._scan = kernel.function("scan", 1)
         self._frame = Frame()
         self._regions: dict[str, Region] = {}
         self._arena: list[Region] = []
@@ -82,14 +82,6 @@ class NativeFolder:
         declined = self._regions["declined"].view[: frame.declined_stop - frame.declined]
         return Scanned(complete, frame.lines, list(struct.iter_unpack("=II", declined)))
 
-    def complete(self, block: Block) -> int:
-        """Say how much of a block is whole records, as `Framing.complete` does."""
-        following = block.data[block.stop]
-        self._point_at(block)
-        complete = self._cut(ctypes.addressof(self._frame))
-        block.data[block.stop] = following
-        return min(complete, block.stop - block.start)
-
     def absorb(self, other: NativeFolder) -> None:
         """Take over another thread's tables, if they are alike and memory allows."""
         has_room = 3 * self._held() + other._held() <= self._budget + other._budget
@@ -124,14 +116,12 @@ class NativeFolder:
 
     def _point_at(self, block: Block) -> None:
         size = block.stop - block.start
-        if block.start < PADDING or block.stop + PADDING > len(block.data) or size >> 31:
-            raise ValueError("a block needs padding on both sides, and less than 2 GiB")
         if size > self._room_for:
             self._room_for = size + size // 8
             listing = (self._room_for + CHUNK + MOST_USUAL_MARKS) * POSITION_SIZE
             for name, lists in (("marks", 1), ("suspects", 1), ("declined", 2)):
                 self._provide(name, lists * listing)
-        self._frame.data, self._frame.size = address_of(block.data) + block.start, size
+        self._frame.data, self._frame.size = address_in(block), size
 
     def _provide(self, name: str, size: int, padding: int = 0) -> None:
         region = self._regions[name] = Region(size + 2 * padding, dense=False)

@@ -41,7 +41,7 @@ class ColumnHeader(ctypes.Structure):
 class Frame(ctypes.Structure):
     _fields_ = [
         *words("data size position name name_size"),  # The block.
-        *words("starts ends marks suspects dressed resume"),  # The batch's index.
+        *words("starts ends marks suspects resume"),  # The batch's index.
         *words("staging scratch declined declined_stop lines combined"),
         *words("arena arena_stop callback tables pool"),
     ]

@@ -41,7 +41,7 @@ def hash_text(text: Text) -> Value:
     digest = text.code.variable(text.size * _secret(-1))
     with text.code.range(text.start, text.stop, step) as address:
         piece = Text(address, (address + step).min(text.stop))
-        first, *rest = map(piece.padded_word, range(4))
+        first, *rest = piece.padded_words(4)
         digest.value = _mix_pairs([first ^ digest.value, *rest])
     return digest.value
 

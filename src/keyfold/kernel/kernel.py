@@ -24,12 +24,12 @@ class Kernel:
     def __init__(
         self, fold: Fold, records: Sequence[bytes], source: str, processor: Processor | None = None
     ) -> None:
-        self._processor = processor or host()
-        self.program = Program(fold, Sample(records, source), self._processor.enabled)
+        self.processor = processor or host()
+        self.program = Program(fold, Sample(records, source), self.processor.enabled)
         self._code: MachineCode | None = None
 
     def compile(self) -> None:
-        self._code = self._code or MachineCode(self.program.source, self._processor)
+        self._code = self._code or MachineCode(self.program.source, self.processor)
 
     def function(self, name: str, arity: int) -> Callable[..., int]:
         self.compile()

@@ -50,7 +50,7 @@ def _pooled(stored: Value) -> Value:
 def _padded_words(text: Text, size: int) -> list[Value]:
     """A load may overshoot a text by one chunk only, so a longer one is read in two."""
     if size <= CHUNK:
-        return [text.padded_word(index) for index in range(size // WORD)]
+        return text.padded_words(size // WORD)
     middle = text.start + text.size.min(CHUNK)
     first, rest = Text(text.start, middle), Text(middle, text.stop)
     return _padded_words(first, CHUNK) + _padded_words(rest, size - CHUNK)

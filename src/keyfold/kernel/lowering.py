@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, TypeVar
 
 from keyfold.expr.framing import decode, is_decoded
 from keyfold.expr.nodes import POSITION, RECORD, SOURCE_NAME, BadRecord, Expr, Operation
+from keyfold.kernel import forms
 from keyfold.kernel.frame import SCRATCH_SIZE, Staged
 from keyfold.kernel.staged import Code, Operand, Unsupported, Value, Variable
 from keyfold.kernel.text import Text
@@ -21,17 +23,27 @@ Question = Callable[[str], int]
 _Form = TypeVar("_Form", bound=Callable[..., Any])
 _FAILED = object()
 
-NATIVE_FORMS: dict[Operation, Callable[..., Any]] = {}
+_NATIVE_FORMS: dict[Operation, Callable[..., Any]] = {}
 
 
 def lowers(operation: Operation) -> Callable[[_Form], _Form]:
     """Register a native form. It takes a `Record`, and then the arguments of the meaning."""
 
     def register(form: _Form) -> _Form:
-        NATIVE_FORMS[operation] = form
+        _NATIVE_FORMS[operation] = form
         return form
 
     return register
+
+
+def _native_form(operation: Operation) -> Callable[..., Any]:
+    """Import files of forms until one has it, since most jobs need only the first few."""
+    files = iter(forms.FILES)
+    while operation not in _NATIVE_FORMS:
+        if not (name := next(files, None)):
+            raise Unsupported(f"{operation.name} has no native form")
+        import_module(f"{forms.__name__}.{name}")
+    return _NATIVE_FORMS[operation]
 
 
 class Sample:
@@ -70,14 +82,10 @@ class Cut:
     """What the index knows of a record."""
 
     data: Value  # The address that positions count from.
-    dressed: Value  # Whether it may have quotes, blanks around cells, or no content.
     marks: Value  # The address of the positions at which its cells end.
     cell_count: Value
+    may_be_dressed: bool  # It may have quotes, blanks around cells, or no content.
     may_be_broken: bool  # It may have bytes that are not UTF-8, or zeros.
-
-    @property
-    def may_be_dressed(self) -> bool:
-        return self.dressed.known != 0
 
 
 class Record:
@@ -101,10 +109,8 @@ class Record:
 
     def lower(self, expr: Expr) -> Any:
         if expr not in self._values:
-            if expr.operation not in NATIVE_FORMS:
-                raise Unsupported(f"{expr.operation.name} has no native form")
-            inputs = map(self.lower, expr.inputs)
-            self.bind(expr, NATIVE_FORMS[expr.operation](self, *inputs, *expr.settings))
+            form, inputs = _native_form(expr.operation), map(self.lower, expr.inputs)
+            self.bind(expr, form(self, *inputs, *expr.settings))
         return self._values[expr]
 
     @contextmanager

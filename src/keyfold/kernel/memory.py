@@ -4,12 +4,23 @@ import ctypes
 import mmap
 from contextlib import suppress
 
+from keyfold.files.blocks import PADDING, Block
+
 HUGE_PAGE = 2 << 20
 _PRIVATE = {"flags": mmap.MAP_PRIVATE} if hasattr(mmap, "MAP_PRIVATE") else {}
 
 
 def address_of(buffer: bytearray | mmap.mmap) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(buffer))
+
+
+def address_in(block: Block) -> int:
+    """Give the address of a block's first byte, if it is safe for a kernel."""
+    if block.start < PADDING or block.stop + PADDING > len(block.data):
+        raise ValueError("a block needs padding on both sides")
+    if block.stop - block.start >> 31:
+        raise ValueError("positions in a block have 31 bits")
+    return address_of(block.data) + block.start
 
 
 class Region:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import ExitStack, nullcontext
 from functools import partial
 
-import keyfold.kernel.forms  # noqa: F401  (Registers the native forms.)
 from keyfold.expr.flow import emits_several
 from keyfold.expr.fold import Fold
 from keyfold.expr.framing import Rows
@@ -53,7 +52,6 @@ class Program:
         module = Module(features)
         self._index = index_function(module, fold.framing, self._style, sample.records)
         module.function("scan", 1, self._write_scan)
-        module.function("cut", 1, self._write_cut)
         self.exporters = [Exporter(table) for table in self.tables]
         for index, (table, exporter) in enumerate(zip(self.tables, self.exporters, strict=True)):
             module.function(f"pack{index}", 2, partial(write_pack, table.entry_size))
@@ -64,16 +62,6 @@ class Program:
             module.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))
             module.function("absorb_pool", 4, write_pool_absorb)
         self.source = str(module.ir)
-
-    def _write_cut(self, code: Code, address: Value) -> Value:
-        """Return how much of a block, which ends with a line end, is whole records."""
-        frame = Staged(Frame, address)
-        close_block(frame)
-        frame.resume.value = 0
-        with code.loop() as done:
-            count = code.call(self._index, address, frame.resume.value)
-            code.jump_if((count == 0) | (frame.resume.value >= frame.size.value), done)
-        return frame.resume.value
 
     def _write_scan(self, code: Code, address: Value) -> Value:
         """Fold a block, and return how much of it is whole records."""
@@ -171,8 +159,6 @@ class _Cutter:
         code = self._code = frame.address.code
         self._style = style
         self._next = code.variable(frame.marks.value)
-        is_listed = style and style.is_dressed
-        self._dressed = frame.dressed.value != 0 if is_listed else code.constant(not style, 1)
 
     def cut(self, data: Value, end: Value) -> Cut:
         code, marks = self._code, self._next.value
@@ -188,8 +174,9 @@ class _Cutter:
                     count.value += 1
                     code.jump_if(is_last(), done)
             self._next.value = marks + count.value * POSITION_SIZE
+        style = self._style
         return Cut(
-            data, self._dressed, marks, count.value, bool(self._style and self._style.is_broken)
+            data, marks, count.value, not style or style.is_dressed, bool(style and style.is_broken)
         )
 
 

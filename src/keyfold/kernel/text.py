@@ -24,11 +24,15 @@ def is_among(byte: Value, members: Iterable[int]) -> Value:
 
 def mask_from(edge: Value, address: Value, bits: int = 64) -> Value:
     """Mask the bytes of a load that lie at or after an edge, which is within a chunk of them."""
-    return (edge.code.data(_SLIDING_MASK) + CHUNK + (address - edge)).load(bits)
+    return _masks_from(edge, address).load(bits)
 
 
 def mask_before(edge: Value, address: Value, bits: int = 64) -> Value:
-    return (edge.code.data(_SLIDING_MASK) + 2 * CHUNK + (address - edge)).load(bits)
+    return (_masks_from(edge, address) + CHUNK).load(bits)
+
+
+def _masks_from(edge: Value, address: Value) -> Value:
+    return edge.code.data(_SLIDING_MASK) + (address - edge) + CHUNK
 
 
 def holds(address: Value, content: bytes) -> Value:
@@ -115,27 +119,32 @@ class Text:
         return cursor.value
 
     def strip(self, members: bytes) -> Text:
-        start, stop = self.find_other_than(members), self.code.variable(self.stop)
-        with self.code.loop() as done:
-            kept = ~Bytes(stop.value - _STEP, _STEP).among(members)
-            dropped = kept.resize(_STEP).leading_zeros().resize(64)
-            stop.value -= dropped
-            self.code.jump_if((dropped < _STEP) | (stop.value <= start), done, likely=True)
-        return Text(start, stop.value.max(start))
+        code, bare = self.code, TextVariable(self)
+        first, last = self.start.load(8), (self.stop - 1).load(8)
+        with code.when(is_among(first, members) | is_among(last, members)):
+            start, stop = self.find_other_than(members), code.variable(self.stop)
+            with code.loop() as done:
+                kept = ~Bytes(stop.value - _STEP, _STEP).among(members)
+                dropped = kept.resize(_STEP).leading_zeros().resize(64)
+                stop.value -= dropped
+                code.jump_if((dropped < _STEP) | (stop.value <= start), done, likely=True)
+            bare.value = Text(start, stop.value.max(start))
+        return bare.value
 
-    def after_characters(self, count: Operand) -> Value:
-        """Give the address that lies so many characters in, or the stop."""
-        plain = Text(self.start, self.start + self.size.min(count))
-        found = self.code.variable(plain.stop)
-        with self.code.when(~plain.is_ascii(), rarely=True):
-            function = self.code.module.function("skip_characters", 3, _skip_characters)
-            found.value = self.code.call(function, self.start, self.stop, count)
-        return found.value
+    def characters(self, first: Operand, last: Operand) -> Text:
+        """Slice by characters, from `first` up to a `last` that is no lower."""
+        code, stop = self.code, self.start + self.size.min(last)
+        part = TextVariable(Text(self.start + self.size.min(first), stop))
+        with code.when(~Text(self.start, stop).is_ascii(), rarely=True):
+            skip = code.module.function("skip_characters", 3, _skip_characters)
+            start, stop = (code.call(skip, self.start, self.stop, n) for n in (first, last))
+            part.value = Text(start, stop)
+        return part.value
 
-    def padded_word(self, index: int) -> Value:
-        """Load eight bytes of a text no longer than a chunk, with 0xFF past its end."""
-        address = self.start + index * WORD
-        return address.load() | mask_from(self.stop, address)
+    def padded_words(self, count: int) -> list[Value]:
+        """Load words of a text no longer than a chunk, with 0xFF past its end."""
+        masks = _masks_from(self.stop, self.start)
+        return [(self.start + n).load() | (masks + n).load() for n in range(0, count * WORD, WORD)]
 
 
 class TextVariable:

@@ -39,6 +39,21 @@ def nth_bit(mask: Value, n: Value) -> Value:
     return rest.value.trailing_zeros()
 
 
+def prefix_parity(mask: Value) -> Value:
+    """Set each bit that has an odd number of set bits up to and with it."""
+    code = mask.code
+    if "pclmul" in code.module.features:  # A product with all ones, without carries.
+        pair, first = ir.VectorType(ir.IntType(64), 2), ir.IntType(32)(0)
+        factor = code.builder.insert_element(pair(None), mask.ir, first)
+        product = code.intrinsic(
+            "llvm.x86.pclmulqdq", pair, factor, pair([-1, -1]), ir.IntType(8)(0)
+        )
+        return Value(code, code.builder.extract_element(product, first))
+    for distance in (1, 2, 4, 8, 16, 32):
+        mask ^= mask << distance
+    return mask
+
+
 def register_size(count: int) -> int:
     """The smallest usual vector that holds so many bytes, or else a whole chunk."""
     return next((size for size in (16, 32) if count <= size), CHUNK)

@@ -46,8 +46,8 @@ class Ranks:
         if len(self._own) == 2:
             return self._neighbours(self._rows, *(column.sql for column in self._own))
         least, greatest, size, values = self._own
-        ends = (end.converted(values.scale, values.type) for end in (least, greatest))
-        return self._neighbours(self._opened(*ends, size.sql, values.sql), "value", "weight")
+        low, high = (end.converted(values.scale, values.type) for end in (least, greatest))
+        return self._neighbours(self._opened(low, high, size.sql, values.sql), "value", "weight")
 
     def _names(self, number: int) -> tuple[str, str, str]:
         name = f"{self._name}_{number}"

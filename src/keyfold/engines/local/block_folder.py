@@ -9,7 +9,7 @@ from keyfold.engines.local.chain import Ending, Link
 from keyfold.engines.local.tuner import Tuner
 from keyfold.expr.fold import Bad, Fold
 from keyfold.expr.folder import PythonFolder
-from keyfold.expr.framing import Rows, Span, count_lines
+from keyfold.expr.framing import Span, count_lines
 from keyfold.files.blocks import Block, Buffer
 from keyfold.kernel.columns import columns_of
 from keyfold.plan.fold import Partial
@@ -69,16 +69,6 @@ class BlockFolder:
             if folder.size * _BYTES_PER_PYTHON_KEY > self._budget:
                 self._flush_python()
         return link
-
-    def cut(self, block: Block, tuner: Tuner, source: str) -> int:
-        """Find the end of the last whole record in a block that starts with one."""
-        framing = tuner.fold.framing
-        lines = Block(block.data, block.start, framing.boundary.last(block))
-        if not isinstance(framing, Rows) or block.data.find(b'"', lines.start, lines.stop) < 0:
-            return lines.stop
-        if kernel := tuner.kernel_for(lines, source):
-            return block.start + self._using(kernel).complete(lines)
-        return block.start + framing.complete(lines.tobytes())
 
     def absorb(self, other: BlockFolder) -> None:
         """Merge another thread's tables into this one's, where they are alike."""

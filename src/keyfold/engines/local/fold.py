@@ -19,8 +19,7 @@ from keyfold.engines.local.tuner import Tuner
 from keyfold.engines.threads import POLL, run_all, running
 from keyfold.errors import KeyfoldError
 from keyfold.expr.fold import Fold
-from keyfold.files import blocks
-from keyfold.files.blocks import Block, BlockReader, SequentialReader, open_split
+from keyfold.files.blocks import BlockReader, open_split
 from keyfold.plan.fold import FoldPlan, Partial
 
 
@@ -64,7 +63,6 @@ class _Job:
         self._store = store
         self._resources = resources
         self._python_is_idle = threading.Event()
-        self._own = threading.local()
         sizes: Counter[Fold] = Counter()
         for scan in plan.scans:
             sizes[scan.fold] += scan.split.source.size or 0
@@ -112,15 +110,8 @@ class _Job:
 
     def _open(self, number: int, in_order: bool) -> BlockReader:
         scan = self._plan.scans[number]
-        source, boundary = scan.split.source, scan.fold.framing.boundary
-        if source.splittable and not in_order:
-            return open_split(scan.split, boundary, blocks.BLOCK_SIZE)
-
-        def cut(block: Block) -> int:
-            folder: BlockFolder = self._own.folder
-            return folder.cut(block, self._tuners[scan.fold], source.name)
-
-        return SequentialReader(source, cut, boundary.longest, blocks.BLOCK_SIZE)
+        cut = partial(self._tuners[scan.fold].cut, scan.split.source.name)
+        return open_split(scan.split, scan.fold.framing.boundary, cut=cut, in_order=in_order)
 
     def _close_readers(self) -> None:
         for scan, reader in zip(self._plan.scans, self._readers, strict=True):
@@ -128,7 +119,6 @@ class _Job:
                 reader.close()
 
     def _work(self, folder: BlockFolder) -> None:
-        self._own.folder = folder
         try:
             for number in self._scans_to_work_on():
                 self._fold_scan(number, folder)

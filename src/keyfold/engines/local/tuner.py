@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from keyfold.expr.fold import Fold
-from keyfold.expr.framing import Span
+from keyfold.expr.framing import Rows, Span
 from keyfold.files.blocks import Block
 
 if TYPE_CHECKING:
@@ -53,6 +53,20 @@ class Tuner:
                     if records := [data[start:stop] for start, stop in spans]:
                         self._build(records, source)
         return self.kernel
+
+    def cut(self, source: str, block: Block) -> int:
+        """Find the end of the last whole record in a block that starts with one."""
+        framing = self.fold.framing
+        lines = Block(block.data, block.start, framing.boundary.last(block))
+        if not (isinstance(framing, Rows) and framing.quoting):
+            return lines.stop
+        if block.data.find(b'"', lines.start, lines.stop) < 0:
+            return lines.stop
+        if kernel := self.kernel_for(lines, source):
+            from keyfold.kernel.cutting import whole_rows
+
+            return block.start + whole_rows(framing, lines, kernel.processor)
+        return block.start + framing.complete(lines.tobytes())
 
     def better_than(self, kernel: Kernel, declined: Sequence[bytes], source: str) -> Kernel | None:
         """Offer another kernel, once declined records cost Python as much as building one."""

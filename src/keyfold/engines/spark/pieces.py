@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 
 from keyfold.engines.local.block_folder import BlockFolder
 from keyfold.engines.local.chain import Ending, Link
 from keyfold.engines.local.tuner import Tuner
 from keyfold.expr.fold import Fold
-from keyfold.files.blocks import BLOCK_SIZE, Block, SequentialReader, Split, first_boundary
+from keyfold.files.blocks import Block, Split, read_blocks
 from keyfold.files.sources import Source
 from keyfold.plan.fold import Partial
 
@@ -48,7 +47,7 @@ class PieceFolder:
         source, report = piece.split.source, PieceReport()
         folder, tuner = BlockFolder(self.memory, self.skip_bad, emit), _tuner_for(piece.fold)
         whole, declined_before = report.link, tuner.declined
-        for block in _blocks(piece, folder):
+        for block in _blocks(piece):
             link = folder.fold(block, tuner, position, source.name)
             if link.first_bad and not whole.first_bad:
                 whole.first_bad = whole.lines + link.first_bad[0], link.first_bad[1]
@@ -66,7 +65,7 @@ class PieceFolder:
     def true_stop(self, piece: Piece) -> int | None:
         """Find where the last whole record ends, in a piece that starts with one."""
         stop = piece.split.stop
-        for block in _blocks(piece, BlockFolder(self.memory, self.skip_bad, lambda _: None)):
+        for block in _blocks(piece):
             if block.is_last:
                 stop = block.offset + piece.fold.framing.complete(block.tobytes())
         return stop
@@ -77,19 +76,9 @@ def cut_into_pieces(scan: int, source: Source, fold: Fold, starts: Sequence[int]
     return [Piece(scan, Split(source, start, stop), fold) for start, stop in bounds]
 
 
-def _blocks(piece: Piece, folder: BlockFolder) -> Iterator[Block]:
-    split, boundary, tuner = piece.split, piece.fold.framing.boundary, _tuner_for(piece.fold)
-    source, span = split.source, None
-    if source.splittable:
-        ends = (split.start, source.size if split.stop is None else split.stop)
-        span = range(*(first_boundary(source, end or 0, boundary) for end in ends))
-
-    def cut(block: Block) -> int:
-        return folder.cut(block, tuner, source.name)
-
-    with closing(SequentialReader(source, cut, boundary.longest, BLOCK_SIZE, span)) as reader:
-        while block := reader.read(folder.buffer):
-            yield block
+def _blocks(piece: Piece) -> Iterator[Block]:
+    cut = functools.partial(_tuner_for(piece.fold).cut, piece.split.source.name)
+    return read_blocks(piece.split, piece.fold.framing.boundary, cut=cut)
 
 
 @functools.lru_cache(_KERNELS_KEPT)

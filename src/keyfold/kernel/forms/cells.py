@@ -42,11 +42,9 @@ class Cells:
 
 @lowers(meaning.has_content)
 def _has_content(record: Record, row: Text, filler: str) -> Value:
-    found = record.code.variable(record.code.constant(1, 1))
-    if record.cut.may_be_dressed:
-        with record.code.when(record.cut.dressed):
-            found.value = row.find_other_than(filler.encode()) < row.stop
-    return found.value
+    if not record.cut.may_be_dressed:
+        return record.code.constant(1, 1)
+    return row.find_other_than(filler.encode()) < row.stop
 
 
 @lowers(meaning.is_other_than)
@@ -65,9 +63,8 @@ def _cells(record: Record, row: Text, shape: Shape) -> Cells:
     cells, count = Cells(record, row, shape.rows), record.cut.cell_count
     record.require(count >= shape.least)
     if shape.rows.separator == BLANKS and shape.least and record.cut.may_be_dressed:
-        with record.code.when(record.cut.dressed):  # Trailing blanks look like one more cell.
-            last = cells.written(shape.least - 1)
-            record.require(last.find_other_than(shape.rows.blanks.encode()) < last.stop)
+        last = cells.written(shape.least - 1)  # Trailing blanks look like one more cell.
+        record.require(last.find_other_than(shape.rows.blanks.encode()) < last.stop)
     if shape.number_ends:
         with record.code.when(count > shape.width, rarely=True):
             for mark in map(cells.mark, shape.number_ends):
@@ -87,15 +84,14 @@ def _cells(record: Record, row: Text, shape: Shape) -> Cells:
 def _cell(record: Record, cells: Cells, index: int) -> Text:
     if not record.cut.may_be_dressed:
         return cells.written(index)
-    code, text = record.code, TextVariable(cells.written(index))
-    with code.when(record.cut.dressed):
-        text.value = bare = text.value.strip(cells.rows.blanks.encode())
-        if cells.rows.quoting:
-            with code.when(bare.starts_with(b'"')):
-                # Had anything followed the closing quote, the row would have been suspect.
-                text.value = inside = Text(bare.start + 1, bare.stop - 1)
-                with code.when(inside.find_among(b'"') < inside.stop, rarely=True):
-                    text.value = _undouble_quotes(record, inside)
+    code, bare = record.code, cells.written(index).strip(cells.rows.blanks.encode())
+    text = TextVariable(bare)
+    if cells.rows.quoting:
+        with code.when(bare.starts_with(b'"')):
+            # Had anything followed the closing quote, the row would have been suspect.
+            text.value = inside = Text(bare.start + 1, bare.stop - 1)
+            with code.when(inside.find_among(b'"') < inside.stop, rarely=True):
+                text.value = _undouble_quotes(record, inside)
     return text.value
 
 
@@ -116,7 +112,7 @@ def _undouble_quotes(record: Record, text: Text) -> Text:
 @lowers(meaning.characters)
 def _characters(record: Record, text: Text, start: int, stop: int) -> Text:
     text = _decoded(record, text)
-    return Text(text.after_characters(start), text.after_characters(stop)).strip(b" \t")
+    return text.characters(start, stop).strip(b" \t")
 
 
 @lowers(meaning.decoded)

@@ -113,7 +113,7 @@ def _between(record: Record, text: Text, first: Value, last: Value, size: Value)
     part = TextVariable(Text(text.start + first, text.start + last))
     if not record.is_ascii:
         with record.code.when(size != text.size):
-            part.value = Text(text.after_characters(first), text.after_characters(last))
+            part.value = text.characters(first, last)
     return part.value
 
 
