@@ -16,7 +16,7 @@ ODD_CELLS = ["", "-", "NA", "word", "7", "1,5", '"1,5"', "1.250", "4c", "2020-01
 
 
 def plans(paths, by, value, **options):
-    request = Request(Settings.of(options), by, value, one_group=False, needs_value=True)
+    request = Request(Settings(options), by, value, one_group=False, needs_value=True)
 
     def plan(reading):
         return [counting((*reading.key_exprs, request.number(reading, 0)))]

@@ -36,7 +36,7 @@ def _names(context: click.Context) -> list[str]:
         sep=given("sep"), header=given("header"), skip=given("skip"), encoding=given("encoding")
     )
     with suppress(KeyfoldError):
-        settings = Settings.of(options)
+        settings = Settings(options)
         for source in find_sources(stored[:1]):
             if not source.pipe:
                 head = Head.read(source, settings.encoding, settings.skip or 0)

@@ -1,5 +1,7 @@
 """The `keyfold` command: finds the subcommand, and turns its errors into messages and codes."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -13,7 +15,8 @@ from keyfold import __version__
 from keyfold.errors import KeyfoldError, Terminated, UsageError
 from keyfold.tables.messages import say
 
-COMMANDS = ("stats", "top", "count", "words", "run", "shell")
+_TABLE_COMMANDS = ("stats", "top", "count", "words")
+COMMANDS = (*_TABLE_COMMANDS, "run", "shell")
 
 
 class _LazyGroup(click.Group):
@@ -52,7 +55,15 @@ def main() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if (ending := getattr(signal, name, None)) and signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, _terminate)
-    sys.exit(execute(sys.argv[1:]))
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] not in _TABLE_COMMANDS:
+        sys.exit(execute(arguments))
+    # No user's code runs here, so the process can be tuned for a short life with little garbage.
+    gc.set_threshold(200_000)
+    sys.setswitchinterval(1e-4)  # Libraries load while other threads scan, and hold the GIL.
+    code = execute(arguments)
+    atexit._run_exitfuncs()
+    os._exit(code)  # Taking down Python, LLVM and DuckDB piece by piece is slow.
 
 
 def _terminate(number: int, _: object) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -124,11 +122,6 @@ def run_and_print(
         raise UsageError("name a file, or pipe some text in; - reads from the keyboard")
     if options["format"] == "parquet" and prints and is_terminal:
         raise UsageError("Parquet is not for a terminal; add -o FILE")
-    # The libraries load while other threads scan, and would keep the GIL from them for too long.
-    sys.setswitchinterval(1e-4)
-    # A command makes little garbage. Looking for it, during imports and at exit, is the cost.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     result = function(*files, **options)
     if prints:
         result.write_to(sys.stdout.buffer, options["format"] or ("table" if is_terminal else "tsv"))

@@ -86,20 +86,26 @@ class Database:
         """Run a statement that reads some columns, named c0 and so on, as the table `batch`."""
 
         def execute(connection: DuckDBPyConnection) -> None:
-            connection.register("batch", _arrow_stream(columns))
+            connection.register("batch", _arrow_stream(columns, self._threads))
             connection.execute(statement)
             connection.unregister("batch")
 
         self.run(execute)
 
 
-def _arrow_stream(columns: Sequence[Column]) -> object:
+def _arrow_stream(columns: Sequence[Column], pieces: int) -> object:
+    """DuckDB reads each piece on one thread."""
     import nanoarrow as arrow
+    from nanoarrow.c_array_stream import CArrayStream
 
     arrays = [_arrow_array(column) for column in columns]
     schema = arrow.struct({f"c{index}": each.schema for index, each in enumerate(arrays)})
-    batch = arrow.c_array_from_buffers(schema, columns[0].count, [None], children=arrays)
-    return arrow.c_array_stream(batch).__arrow_c_stream__()
+    count, size = columns[0].count, max(1, -(-columns[0].count // pieces))
+    batches = [
+        arrow.c_array_from_buffers(schema, min(size, count - start), [None], 0, start, arrays)
+        for start in range(0, count or 1, size)
+    ]
+    return CArrayStream.from_c_arrays(batches, batches[0].schema).__arrow_c_stream__()
 
 
 def _arrow_array(column: Column) -> Any:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from keyfold.expr.numbers import MOST_DIGITS
+from keyfold.frozen import frozen
 
 
 def literal(text: str) -> str:
@@ -24,7 +24,7 @@ def integer_type(bound: int) -> str:
     return "BIGINT" if bound < 1 << 63 else "HUGEINT" if bound < 10**MOST_DIGITS else "BIGNUM"
 
 
-@dataclass(frozen=True)
+@frozen
 class Quantity:
     """An exact number in SQL: a whole mantissa, of the narrowest type that its bound allows."""
 

@@ -9,6 +9,7 @@ from keyfold.engines.database import Database
 from keyfold.engines.sql import Quantity
 from keyfold.expr.fold import Grouping, Merge
 from keyfold.expr.nodes import Type
+from keyfold.frozen import frozen
 from keyfold.kernel.columns import Column, Lists, Numbers, columns_of
 from keyfold.plan.fold import Partial
 
@@ -17,7 +18,7 @@ Term = str | Quantity  # The SQL for a text, or for a number or a list of them.
 _TYPE_OF_WIDTH = {8: "BIGINT", 16: "HUGEINT"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Relation:
     """A query, and its columns in the order of `Grouping.columns`."""
 

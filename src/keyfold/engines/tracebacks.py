@@ -5,9 +5,10 @@ import os
 import pickle
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NoReturn, Self
+
+from keyfold.frozen import frozen
 
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _NOT_THE_USERS = (_OURS, "<frozen runpy>", contextlib.__file__)
@@ -17,7 +18,7 @@ class TaskTraceback(Exception):
     """The traceback from a worker, shown as the cause of the exception that it belongs to."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     """An exception on its way from a worker to the driver."""
 
@@ -65,7 +66,7 @@ def _pickle_error(error: BaseException) -> bytes | None:
     return None
 
 
-@dataclass(frozen=True)
+@frozen
 class _WithoutConstructor:
     """Is unpickled as a copy of the exception, for which `__init__` is not called."""
 

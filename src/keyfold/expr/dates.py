@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -13,6 +12,7 @@ from keyfold.errors import UsageError
 from keyfold.expr.cells import decoded, quoted
 from keyfold.expr.nodes import BadRecord, Type, operation
 from keyfold.expr.numbers import Number, is_missing
+from keyfold.frozen import frozen
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august"),
@@ -51,7 +51,7 @@ _ANY_TIME = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class DateSpelling:
     pattern: str  # In the manner of strptime. One that ends with the day allows a time after it.
     missing: frozenset[str] = frozenset()

@@ -9,30 +9,31 @@ A record that fails anywhere is declined whole, which makes the order of failure
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from keyfold.expr.nodes import Expr, Type, given
+from keyfold.frozen import frozen
 
 # Positions are spread out, to leave room for those of all the entries that one record gives.
 ENTRIES_PER_BYTE = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Need:
     """Python would compute this and might fail, whether or not the value is used."""
 
     value: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class If:
     condition: Expr
     then: Flow
     otherwise: Flow
 
 
-@dataclass(frozen=True)
+@frozen
 class Each:
     """A loop over the pieces of a text. `carried` keep their last values after it."""
 
@@ -42,21 +43,21 @@ class Each:
     body: Flow
 
 
-@dataclass(frozen=True)
+@frozen
 class Carry:
     """End a turn of a loop, with the next values of what it carries."""
 
     values: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Emit:
     """Give the groupings an entry. In a finished flow, that is a tuple of expressions."""
 
     entry: Any
 
 
-@dataclass(frozen=True)
+@frozen
 class Decline:
     """Leave the record to Python."""
 

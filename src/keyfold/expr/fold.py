@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from keyfold.expr.flow import Flow
 from keyfold.expr.framing import Framing
 from keyfold.expr.nodes import ONE, POSITION, Expr, Type, operation
 from keyfold.expr.numbers import Number
+from keyfold.frozen import frozen
 
 
 class Merge(Enum):
@@ -21,7 +21,7 @@ class Merge(Enum):
     MAX = "max"
 
 
-@dataclass(frozen=True)
+@frozen
 class Slot:
     """One number for each key. Missing values leave it as it is; a sum starts at zero."""
 
@@ -32,7 +32,7 @@ class Slot:
         return f"{self.merge.value}({self.value})"
 
 
-@dataclass(frozen=True)
+@frozen
 class Top:
     """The `n` largest values of each key. Of equal values, the earliest are kept."""
 
@@ -53,7 +53,7 @@ def listed(value: Number | None) -> list[Number]:
     return [] if value is None else [value]
 
 
-@dataclass(frozen=True)
+@frozen
 class Bunches:
     """All the values of each key. A bunch is its least, its greatest, its size and its values.
 
@@ -70,7 +70,7 @@ class Bunches:
         return f"all of {self.value}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Grouping:
     """Gives a row of slots for each key, or a row for each value of its top or each bunch."""
 
@@ -93,7 +93,7 @@ class Grouping:
         return (*self.keys, *kept)
 
 
-@dataclass(frozen=True)
+@frozen
 class Fold:
     framing: Framing
     filters: tuple[Expr, ...]  # Tried in order. Nothing else is computed for a record they drop.

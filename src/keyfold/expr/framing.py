@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from keyfold.files.blocks import Boundary
+from keyfold.frozen import frozen
 
 LINE_ENDS = b"\n\r"
 BLANKS = " "  # As a separator, this stands for any run of spaces and tabs.
@@ -29,7 +29,7 @@ def count_lines(data: bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
-@dataclass(frozen=True)
+@frozen
 class Runs:
     """Each run of bytes between line ends and `others` is a record. None is empty."""
 
@@ -40,8 +40,12 @@ class Runs:
     def boundary(self) -> Boundary:
         return Boundary(self.others, self.longest)
 
+    @cached_property
+    def _run(self) -> re.Pattern[bytes]:
+        return re.compile(rb"[^\n\r%s]+" % re.escape(self.others))
+
     def spans(self, data: bytes) -> Iterator[Span]:
-        return (run.span() for run in re.finditer(rb"[^\n\r%s]+" % re.escape(self.others), data))
+        return map(re.Match.span, self._run.finditer(data))
 
     def complete(self, data: bytes) -> int:
         """Say how much of the data is whole records."""
@@ -51,7 +55,7 @@ class Runs:
         return "words" if self.others else "lines"
 
 
-@dataclass(frozen=True)
+@frozen
 class Lines:
     """Every line is a record, or every piece of one between `others`. Blocks hold whole lines."""
 
@@ -75,7 +79,7 @@ class Lines:
         return "words" if self.others else "lines"
 
 
-@dataclass(frozen=True)
+@frozen
 class Rows:
     """Each line that is not empty is a record, but a quoted cell may hold line ends."""
 

@@ -9,10 +9,11 @@ must give the same value or decline the record.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any
+
+from keyfold.frozen import frozen
 
 
 class Type(Enum):
@@ -56,7 +57,7 @@ def operation(*takes: Type, gives: Type) -> Callable[[Callable[..., Any]], Opera
     return lambda meaning: Operation(meaning, takes, gives)
 
 
-@dataclass(frozen=True)
+@frozen
 class Expr:
     """Equal nodes are computed once, and equal trees share a kernel."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import decimal
 import re
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from keyfold.expr.cells import decoded, quoted
 from keyfold.expr.nodes import BadRecord, Type, operation
 from keyfold.expr.relations import RELATIONS
+from keyfold.frozen import frozen
 
 Number = int | Decimal
 
@@ -87,7 +87,7 @@ def take_apart(text: str, point: str = ".", grouped: bool = True) -> Written | N
     return Written(before, whole, mark, found["fraction"], found["exponent"], after, negative, unit)
 
 
-@dataclass(frozen=True)
+@frozen
 class NumberSpelling:
     point: str = "."
     grouped: bool = False  # Whether the other of dot and comma is known to mark thousands.

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from keyfold.expr.nodes import Type, operation
 from keyfold.expr.relations import RELATIONS
 from keyfold.expr.scalars import BOOL, FLOAT, INT, fallible
+from keyfold.frozen import frozen
 
 TEXT, PIECES = Type.TEXT, Type.PIECES
 
@@ -18,7 +18,7 @@ _ONE_CLASS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class CharacterClass:
     """A regular expression that matches one character of some kind, or a run of them."""
 
@@ -37,7 +37,7 @@ class CharacterClass:
         return not self.has(character)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Listed:
     """Values that a program captured. There may be many, so nodes compare them by identity."""
 

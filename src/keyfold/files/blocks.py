@@ -15,6 +15,7 @@ from typing import Protocol
 from keyfold.files.remote import RANGE_SIZE
 from keyfold.files.sources import Source, reading
 from keyfold.files.streams import Stream
+from keyfold.frozen import frozen
 
 BLOCK_SIZE = 1 << 19  # Small enough to be still in the processor's cache when it is scanned.
 PADDING = 128  # Readable bytes on each side of a block, for loads that overshoot.
@@ -23,7 +24,7 @@ _OVERHANG = 1 << 10  # Read with a block, in the hope that its last record ends 
 _PROBE_SIZE = 1 << 16
 
 
-@dataclass(frozen=True)
+@frozen
 class Split:
     """The records of a source that start at or after `start`, and before `stop`."""
 
@@ -38,7 +39,7 @@ class Split:
         return size * (_COMPRESSION_RATIO if self.source.compression else 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Boundary:
     """Where a block may end: after a line end, or after one of some other bytes."""
 

@@ -8,12 +8,13 @@ import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from keyfold.errors import KeyfoldError, import_extra
 from keyfold.files.urls import scheme_of, scrubbed, split_user
+from keyfold.frozen import frozen
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -37,7 +38,7 @@ def falling_back_on(opener: Opener) -> Iterator[None]:
         _other_openers.remove(opener)
 
 
-@dataclass(frozen=True)
+@frozen
 class Remote:
     """A place in a store."""
 

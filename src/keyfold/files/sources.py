@@ -8,12 +8,14 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from keyfold.errors import KeyfoldError
 from keyfold.files.remote import Remote
 from keyfold.files.urls import is_url, redacted, without_file_scheme
+from keyfold.frozen import frozen
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -22,7 +24,7 @@ STANDARD_INPUT = "-"
 _HIDDEN = ("_", ".")  # How the names start that a folder or a glob leaves out.
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     """Where some text is, and what stands between its stored bytes and UTF-8."""
 
@@ -35,7 +37,7 @@ class Source:
     remote: Remote | None = None  # Only for a URL.
     folder: str = ""  # What the path is relative to, for a process that works elsewhere.
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The path as valid text, for messages and keys."""
         if self.path == STANDARD_INPUT:

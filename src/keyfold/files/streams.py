@@ -5,18 +5,18 @@ import io
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, BinaryIO, Self
 
 from keyfold.errors import KeyfoldError
 from keyfold.files.remote import RANGE_SIZE
 from keyfold.files.sources import Source, reading
+from keyfold.frozen import frozen
 
 _STORED_AT_ONCE = 1 << 16
 
 
-@dataclass(frozen=True)
+@frozen
 class Compression:
     suffix: str
     magic: bytes  # A regular expression for the first bytes.

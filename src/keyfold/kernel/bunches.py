@@ -5,8 +5,8 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
+from keyfold.frozen import frozen
 from keyfold.kernel.exact import Exact, highest, lowest
 from keyfold.kernel.frame import Frame, Staged, words
 from keyfold.kernel.pool import allocate
@@ -28,7 +28,7 @@ class _Chain(ctypes.Structure):
 _LINK_SIZE = ctypes.sizeof(_Chain)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Bunch:
     """Values that lie side by side, and end where the next bunch starts."""
 

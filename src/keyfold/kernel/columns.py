@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence, Sized
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
 from keyfold.expr.nodes import Expr, Type
 from keyfold.expr.numbers import EXACT, MOST_DIGITS, Number
+from keyfold.frozen import frozen
 
 
 def width_for(bound: int) -> int:
@@ -20,7 +20,7 @@ def width_for(bound: int) -> int:
     return max(24, bound.bit_length() // 8 + 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class Texts:
     count: int
     data: memoryview
@@ -46,7 +46,7 @@ class Texts:
         return Texts.of([texts[row] for row in rows])
 
 
-@dataclass(frozen=True)
+@frozen
 class Numbers:
     """Each number is its mantissa divided by ten to the `scale`."""
 
@@ -98,7 +98,7 @@ class Numbers:
         return Numbers._of_mantissas([mantissas[row] for row in rows], self.scale)
 
 
-@dataclass(frozen=True)
+@frozen
 class Lists:
     """Lists of numbers, none of which is missing."""
 

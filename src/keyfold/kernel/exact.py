@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from keyfold.frozen import frozen
 from keyfold.kernel.staged import Value
 
 
@@ -12,7 +11,7 @@ def bits_for(limit: int) -> int:
     return -(-(limit.bit_length() + 2) // 64) * 64
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Exact:
     mantissa: Value  # Of `bits_for(limit)` bits, and zero if the number is missing.
     scale: int

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from keyfold.frozen import frozen
 from keyfold.kernel.bunches import Bunch
 from keyfold.kernel.columns import Column, Lists, Numbers, Texts, all_present, width_for
 from keyfold.kernel.exact import Exact
@@ -16,7 +17,7 @@ from keyfold.kernel.table import NativeTable
 from keyfold.kernel.text import Text
 
 
-@dataclass(frozen=True)
+@frozen
 class NumberFormat:
     scale: int
     size: int  # In bytes, as the table holds it.

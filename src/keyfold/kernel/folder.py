@@ -6,10 +6,10 @@ import ctypes
 import struct
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from keyfold.expr.framing import Span
 from keyfold.files.blocks import PADDING, Block
+from keyfold.frozen import frozen
 from keyfold.kernel.columns import Column
 from keyfold.kernel.frame import MOST_IN_BATCH, SCRATCH_SIZE, Frame, Request, TableHeader
 from keyfold.kernel.jit import word_function
@@ -26,7 +26,7 @@ Emit = Callable[[int, list[Column]], None]
 _MOST_VERDICTS = 24 << 20  # Bytes of texts that are remembered only for Python's verdict on them.
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Scanned:
     complete: int  # Bytes of whole records. Less than the block if it ends inside quotes.
     lines: int
@@ -45,6 +45,7 @@ class NativeFolder:
         self._frame = Frame()
         self._regions: dict[str, Region] = {}
         self._arena: list[Region] = []
+        self._arena_size = 0
         self._failure: BaseException | None = None
         self._room_for = -1
         self._verdicts = 0
@@ -76,9 +77,9 @@ class NativeFolder:
             raise self._failure
         if self._is_full():
             self.flush()
-        elif 3 * self._held() < self._budget:
-            for table in self._tables:
-                table.thin_out(frame.combined)
+        for table in self._tables:
+            if table.is_crowded(frame.combined) and 3 * self._held() < self._budget:
+                table.double()
         declined = self._regions["declined"].view[: frame.declined_stop - frame.declined]
         return Scanned(complete, frame.lines, list(struct.iter_unpack("=II", declined)))
 
@@ -89,7 +90,7 @@ class NativeFolder:
         if other.kernel is not self.kernel or not has_room or combined > MOST_COMBINED:
             return
         self._frame.combined = combined
-        self._arena += other._arena
+        self._arena += other._arena  # Tops point into it.
         for native, mine, theirs in zip(
             self._program.tables, self._tables, other._tables, strict=True
         ):
@@ -103,12 +104,13 @@ class NativeFolder:
         results = {n: self._export(n) for n, table in enumerate(self._tables) if table.count}
         self._pool.clear()
         self._arena.clear()
+        self._arena_size = 0
         self._frame.arena = self._frame.arena_stop = self._frame.combined = self._verdicts = 0
         while results:
             self._emit(*results.popitem())
 
     def _export(self, index: int) -> list[Column]:
-        room = Region(1 + self._arena_size() * self._has_bunches)
+        room = Region(1 + self._arena_size * self._has_bunches)
         with self._tables[index].emptied() as (start, stop):
             self.kernel.function(f"arrange{index}", 3)(start, stop, room.address)
             export = self.kernel.function(f"export{index}", 4)
@@ -133,10 +135,7 @@ class NativeFolder:
 
     def _held(self) -> int:
         tables = sum(table.size for table in (*self._tables, self._pool))
-        return tables + self._arena_size() * (2 if self._has_bunches else 1)  # They are copied out.
-
-    def _arena_size(self) -> int:
-        return sum(region.size for region in self._arena)
+        return tables + self._arena_size * (2 if self._has_bunches else 1)  # They are copied out.
 
     def _answer(self, request: int, first: int, second: int) -> int:
         """An exception cannot pass through the kernel, so it waits until the block is done."""
@@ -170,5 +169,6 @@ class NativeFolder:
     def _extend_arena(self, size: int) -> None:
         region = Region(max(size + 2 * PADDING, HUGE_PAGE))
         self._arena.append(region)
+        self._arena_size += region.size
         self._frame.arena = region.address + PADDING
         self._frame.arena_stop = region.address + region.size - PADDING

@@ -3,15 +3,15 @@
 import ctypes
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, cached_property
 
 import llvmlite.binding as llvm
 
 from keyfold.errors import KeyfoldError
+from keyfold.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Processor:
     """A name and features as LLVM spells them. By default, any processor of this machine's kind."""
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
 from keyfold.expr.framing import decode, is_decoded
 from keyfold.expr.nodes import POSITION, RECORD, SOURCE_NAME, BadRecord, Expr, Operation
+from keyfold.frozen import frozen
 from keyfold.kernel import forms
 from keyfold.kernel.frame import SCRATCH_SIZE, Staged
 from keyfold.kernel.staged import Code, Operand, Unsupported, Value, Variable
@@ -77,7 +78,7 @@ class Sample:
             return _FAILED
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cut:
     """What the index knows of a record."""
 

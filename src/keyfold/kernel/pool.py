@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
+from keyfold.frozen import frozen
 from keyfold.kernel.frame import Frame, Request, Staged, TableHeader, call_back
 from keyfold.kernel.hashing import Entries, hash_text, hash_words
 from keyfold.kernel.lowering import Question, Record
@@ -85,7 +85,7 @@ def ask_for_number(record: Record, text: Text, question: Question) -> Value:
     return answer.value - YES
 
 
-@dataclass(frozen=True)
+@frozen
 class _Tagged:
     SIZE = 2
 

@@ -6,16 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from keyfold.expr.cells import split_row
 from keyfold.expr.framing import BLANKS, Rows, decode, is_decoded
 from keyfold.expr.nodes import BadRecord
+from keyfold.frozen import frozen
 
 MOST_USUAL_MARKS = 1024
 
 
-@dataclass(frozen=True)
+@frozen
 class RowStyle:
     marks: int  # Separators and the line end. A row with another number has to be counted.
     is_dressed: bool  # If not, rows with quotes, padding or an empty first cell are declined.

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from keyfold.frozen import frozen
 from keyfold.kernel.hashing import hash_words
 from keyfold.kernel.staged import Code, Operand, Value
 
 
-@dataclass(frozen=True)
+@frozen
 class Ordering:
     """Items of one size, ordered by a signed number in each."""
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from keyfold.frozen import frozen
 from keyfold.kernel.staged import WORD, Value
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     bits: int
     offset: int = 0

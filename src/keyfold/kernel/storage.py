@@ -44,10 +44,12 @@ class TableStorage:
             capacity = self._next_after(capacity)
         self._move_to(capacity)
 
-    def thin_out(self, lookups: int) -> None:
-        """Double a crowded table, once it has been searched often enough to repay that."""
-        if self.count > self._capacity // 4 and lookups > 4 * self._capacity:
-            self._move_to(2 * self._capacity)
+    def is_crowded(self, lookups: int) -> bool:
+        """Say whether the table has been searched often enough to repay making it sparser."""
+        return self.count > self._capacity // 4 and lookups > 4 * self._capacity
+
+    def double(self) -> None:
+        self._move_to(2 * self._capacity)
 
     def absorb(self, other: TableStorage, frame: int) -> None:
         """Empty another thread's table into this one, whose thread has the frame at an address."""

@@ -6,8 +6,8 @@ Every text has at least 64 readable bytes on each side, so loads may overshoot i
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
+from keyfold.frozen import frozen
 from keyfold.kernel.staged import WORD, Code, Operand, Value
 from keyfold.kernel.vectors import CHUNK, Bytes, invalid_utf8
 
@@ -45,7 +45,7 @@ def holds(address: Value, content: bytes) -> Value:
     return same
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Text:
     start: Value
     stop: Value

@@ -23,7 +23,7 @@ from keyfold.mapreduce.plain_text import as_text_file
 from keyfold.mapreduce.protocols import JSONProtocol, TextValueProtocol, dump_json
 from keyfold.mapreduce.step import MRStep, Phase
 from keyfold.mapreduce.streaming import Round, hash_key, sorted_chunks
-from keyfold.plan.compiled.shapes import OPAQUE, Nest, Shape, parts_of, shape_of
+from keyfold.plan.compiled.shapes import OPAQUE, Nest, containers_in, parts_of, shape_of
 from keyfold.plan.compiled.stage import read_steps
 from keyfold.plan.steps import Function, Step, StepKind
 from keyfold.rdd.context import SparkContext
@@ -103,13 +103,13 @@ def _map_side(mapper: Function) -> tuple[list[Step], set[Nest]]:
             raise Refusal("the mapper yields more than numbers, texts and tuples of them")
         # To Python, 1 is the same key as 1.0 and True, and a list is no key at all.
         key = entry.members[0]
-        if {Type.FLOAT, Type.BOOL} & {*parts_of(key)} or list in _containers(key):
+        if {Type.FLOAT, Type.BOOL} & {*parts_of(key)} or list in containers_in(key):
             raise Refusal("the mapper yields a key with a float, a bool or a list in it")
         entries.add(entry)
 
     # A mapper that can be read has no effects, and needs nothing of a task's surroundings.
     read_steps(Reader(), steps, note)
-    if any(_containers(entry.members[1]) for entry in entries):
+    if any(containers_in(entry.members[1]) for entry in entries):
         steps.append(Step(StepKind.MAP_VALUES, _with_lists))
     return steps, entries
 
@@ -135,10 +135,6 @@ def _unbound(method: Function) -> Function:
     if type(method) is MethodType and ignores_self(method):
         return MethodType(method.__func__, 0)
     return method
-
-
-def _containers(shape: Shape) -> set[type]:
-    return {part.kind for part in parts_of(shape) if isinstance(part, Nest)}
 
 
 def _with_lists(value: Any) -> Any:

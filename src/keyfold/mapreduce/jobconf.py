@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from keyfold.errors import UsageError
 from keyfold.files.hadoop import CODECS
+from keyfold.frozen import frozen
 
 REDUCERS = "mapreduce.job.reduces"
 _MAPPERS = "mapreduce.job.maps"
@@ -59,7 +59,7 @@ _DEFAULTS = {
 _OF_SORT_VALUES = {_KEY_FIELDS: "2", _PARTITION_FIELDS: "-k1,1"}
 
 
-@dataclass(frozen=True)
+@frozen
 class StepSettings:
     jobconf: dict[str, str]
     mappers: int | None

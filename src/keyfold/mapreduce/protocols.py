@@ -4,9 +4,10 @@ import ast
 import json
 import pickle
 from collections.abc import Callable
-from dataclasses import dataclass
 from json.encoder import encode_basestring_ascii
 from typing import Any, ClassVar, Protocol
+
+from keyfold.frozen import frozen
 
 Pair = tuple[Any, Any]
 
@@ -17,7 +18,7 @@ class LineProtocol(Protocol):
     def write(self, key: Any, value: Any) -> bytes: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Codec:
     """One value to bytes that hold no tab or line end, and back."""
 

@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 from typing import Any
 
 from keyfold.files.hadoop import needs_hadoop
 from keyfold.files.sources import Source
+from keyfold.frozen import frozen
 from keyfold.mapreduce.inputs import split_inputs
 from keyfold.mapreduce.jobconf import StepSettings
 from keyfold.mapreduce.lines import Chunks, join_lines, key_of, lines_in
@@ -19,7 +19,7 @@ from keyfold.rdd.context import SparkContext
 from keyfold.rdd.rdd import RDD
 
 
-@dataclass(frozen=True)
+@frozen
 class Round:
     """One step of one run. Its methods give RDDs of chunks."""
 

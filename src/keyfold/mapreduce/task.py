@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from operator import length_hint
 from typing import IO, Any
@@ -22,6 +22,7 @@ from typing import IO, Any
 from keyfold.files.blocks import Split
 from keyfold.files.sources import Source
 from keyfold.files.urls import redacted
+from keyfold.frozen import frozen
 from keyfold.mapreduce.commands import run_command, run_filter
 from keyfold.mapreduce.inputs import keep_text
 from keyfold.mapreduce.job import MRJob
@@ -45,7 +46,7 @@ class AddingCounts(AccumulatorParam[Counts]):
         return value1
 
 
-@dataclass(frozen=True)
+@frozen
 class Launch:
     """What all the tasks of one run of a job share."""
 
@@ -58,7 +59,7 @@ class Launch:
     counts: Accumulator[Counts]
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     launch: Launch
     step: int

@@ -3,12 +3,12 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Protocol
 
 from keyfold.files.hadoop import decode
 from keyfold.files.parts import write_part
+from keyfold.frozen import frozen
 from keyfold.plan.statistics import StatCounter
 from keyfold.plan.steps import Function, Rows
 
@@ -20,7 +20,7 @@ class Action(Protocol):
         """Give the action its Python meaning on one partition."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Collect:
     limit: int | None = None
 
@@ -28,25 +28,25 @@ class Collect:
         return rows if self.limit is None else islice(rows, self.limit)
 
 
-@dataclass(frozen=True)
+@frozen
 class Count:
     def apply(self, index: int, rows: Iterator[Any]) -> Rows:
         yield sum(1 for _ in rows)
 
 
-@dataclass(frozen=True)
+@frozen
 class Sum:
     def apply(self, index: int, rows: Iterator[Any]) -> Rows:
         yield sum(rows)
 
 
-@dataclass(frozen=True)
+@frozen
 class Stats:
     def apply(self, index: int, rows: Iterator[Any]) -> Rows:
         yield StatCounter(rows)
 
 
-@dataclass(frozen=True)
+@frozen
 class CountByValue:
     """Gives pairs of row and count."""
 
@@ -54,7 +54,7 @@ class CountByValue:
         return Counter(rows).items()
 
 
-@dataclass(frozen=True)
+@frozen
 class Reduce:
     """Gives nothing for an empty partition."""
 
@@ -66,7 +66,7 @@ class Reduce:
         return ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Aggregate:
     """Also `fold`, whose two functions are the same."""
 
@@ -81,7 +81,7 @@ class Aggregate:
         yield state
 
 
-@dataclass(frozen=True)
+@frozen
 class Top:
     """Gives the best rows, best first, and equal ones in input order."""
 
@@ -93,7 +93,7 @@ class Top:
         return (heapq.nlargest if self.largest else heapq.nsmallest)(self.count, rows, self.key)
 
 
-@dataclass(frozen=True)
+@frozen
 class SaveChunks:
     """Writes a part file of rows that are already bytes, each of them whole lines."""
 

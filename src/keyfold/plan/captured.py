@@ -6,12 +6,13 @@ import marshal
 import pickle
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
+from keyfold.frozen import frozen
 from keyfold.plan.handles import Handle
 
 T = TypeVar("T", covariant=True)
@@ -30,7 +31,7 @@ _ABOUT_THE_PROCESS = {
 _SAFE_TO_SHARE = (sys.stdlib_module_names | {"keyfold"}) - _ABOUT_THE_PROCESS
 
 
-@dataclass(frozen=True)
+@frozen
 class Captured(Generic[T]):
     """A pickled value. Each task, and anything else that reads it, takes a copy of its own."""
 

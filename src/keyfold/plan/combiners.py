@@ -5,20 +5,20 @@ later ones, and `merge_combiners` for the results of two partitions.
 """
 
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
 
+from keyfold.frozen import frozen
 from keyfold.plan.steps import Function, identity
 
 
-@dataclass(frozen=True)
+@frozen
 class CombineByKey:
     create: Function
     merge_value: Function
     merge_combiners: Function
 
 
-@dataclass(frozen=True)
+@frozen
 class ReduceByKey:
     function: Function
 
@@ -31,7 +31,7 @@ class ReduceByKey:
     merge_combiners = merge_value
 
 
-@dataclass(frozen=True)
+@frozen
 class AggregateByKey:
     """Also `foldByKey`, whose two functions are the same."""
 
@@ -43,17 +43,17 @@ class AggregateByKey:
         return self.merge_value(deepcopy(self.zero), value)
 
 
-@dataclass(frozen=True)
+@frozen
 class Distinct:
     """The rows are themselves the keys, before the shuffle and after it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class GroupByKey:
     """Gives each key its values in input order, as something with a length to iterate over."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Cogroup:
     """Gives each key a tuple of such groups, one for each of the shuffle's parents."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Protocol
 
 from keyfold.expr.fold import Fold, Grouping
 from keyfold.files.blocks import Split
+from keyfold.frozen import frozen
 from keyfold.kernel.columns import Column, Texts
 
 
@@ -21,14 +22,14 @@ class Rekey(Protocol):
         """Say, if it is quick to tell, that none of the keys joined in a text would change."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Scan:
     split: Split
     fold: Fold  # Files may differ in layout, but their folds give the same columns.
     lines_before: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Partial:
     """Some of a grouping's results, to be merged with the rest."""
 
@@ -37,7 +38,7 @@ class Partial:
     has_unique_keys: bool = True
 
 
-@dataclass(frozen=True)
+@frozen
 class FoldPlan:
     scans: tuple[Scan, ...]
     rekeys: Mapping[tuple[int, int], Rekey] = field(default_factory=dict)  # By grouping and key.

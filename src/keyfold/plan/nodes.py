@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -15,13 +15,14 @@ from keyfold.files.blocks import Split
 from keyfold.files.hadoop import bundle_files, split_files
 from keyfold.files.hadoop_paths import list_files
 from keyfold.files.sources import Source
+from keyfold.frozen import frozen
 from keyfold.plan.captured import Captured
 from keyfold.plan.combiners import Combiner
 from keyfold.plan.partitioners import Partitioner
 from keyfold.plan.steps import Step
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Collection:
     slices: tuple[Captured[Sequence[Any]], ...]
     length: int
@@ -32,7 +33,7 @@ class Collection:
         return len(self.slices)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Files:
     """As in Spark, files are listed only when the partitions are first asked for."""
 
@@ -84,13 +85,13 @@ class _Derived:
                 return count
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Pipeline(_Derived):
     parent: Node = field(repr=False)
     steps: Captured[tuple[Step, ...]]  # Captured together, so that they share what they shared.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Shuffle:
     """Pairs moved to their key's partition, in the order in which the keys first appeared."""
 
@@ -101,7 +102,7 @@ class Shuffle:
     ends_cache: bool = False  # The parent is persisted only until this has read it.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Union(_Derived):
     parents: tuple[Node, ...] = field(repr=False)
     aligned: bool = False  # The parents are partitioned alike, and like partitions are joined.
@@ -115,7 +116,7 @@ class Union(_Derived):
         return [[(parent, index)] for parent in self.parents for index in range(parent.partitions)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Coalesce(_Derived):
     parent: Node = field(repr=False)
     at_most: int
@@ -127,13 +128,13 @@ class Coalesce(_Derived):
         return [[(self.parent, index) for index in share] for share in shares]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cartesian(_Derived):
     left: Node = field(repr=False)
     right: Node = field(repr=False)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Zip(_Derived):
     left: Node = field(repr=False)
     right: Node = field(repr=False)

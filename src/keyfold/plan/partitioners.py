@@ -5,9 +5,9 @@ import sys
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from keyfold.frozen import frozen
 from keyfold.plan.steps import Function, identity
 
 HASH_SEED = "0"  # The PYTHONHASHSEED of PySpark's workers, and of ours.
@@ -46,7 +46,7 @@ class Partitioner(ABC):
         return self.locate([k])[0]
 
 
-@dataclass(frozen=True)
+@frozen
 class HashPartitioner(Partitioner):
     partitions: int
     partitionFunc: Function = portable_hash
@@ -62,7 +62,7 @@ class HashPartitioner(Partitioner):
         return not IS_SALTED or (is_ours and all(map(_is_plain, keys)))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RangePartitioner(Partitioner):
     """Equal only to itself: to PySpark, two sorts are never partitioned alike."""
 

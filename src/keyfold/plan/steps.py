@@ -1,9 +1,10 @@
 """What happens to the rows of one partition: users' functions, each with how it is applied."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
+
+from keyfold.frozen import frozen
 
 Function = Callable[..., Any]
 Rows = Iterable[Any]
@@ -23,7 +24,7 @@ class StepKind(Enum):
     SORT_DESCENDING = auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     kind: StepKind
     function: Function

@@ -2,12 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, islice
 from operator import itemgetter
 from typing import Any
 
+from keyfold.frozen import frozen
 from keyfold.plan.captured import capture
 from keyfold.plan.partitioners import RangePartitioner
 from keyfold.plan.steps import Function, Rows, identity
@@ -17,7 +17,7 @@ _OVERSAMPLING = 3  # For partitions of unequal sizes.
 _MOST_SAMPLES = 1000  # From one partition.
 
 
-@dataclass(frozen=True)
+@frozen
 class Ranges:
     inputs: int  # The number of partitions that the pairs come from.
     count: int

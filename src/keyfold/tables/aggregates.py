@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Context, Decimal
 from enum import Enum, auto
 from typing import Protocol
@@ -14,6 +14,7 @@ from keyfold.errors import UsageError
 from keyfold.expr.fold import Merge, Slot
 from keyfold.expr.nodes import Expr
 from keyfold.expr.numbers import EXACT, Number, presence, squared
+from keyfold.frozen import frozen
 from keyfold.tables.ranks import Neighbours
 from keyfold.tables.results.fields import Field, approximate_field, exact_field, fifteen_digits
 
@@ -42,7 +43,7 @@ class Finisher(Protocol):
     def check_digits(self, total: Quantity, count: Quantity) -> None: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Aggregate:
     name: str
     keeps: tuple[Keep, ...]

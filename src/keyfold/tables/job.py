@@ -35,7 +35,7 @@ def start_job(
     files: Sequence[Paths], options: Options, also_reads: Sequence[Path] = ()
 ) -> Iterator[Job]:
     """The job's files take their places, and its notes are printed, if the block succeeds."""
-    settings = Settings.of(options)
+    settings = Settings(options)
     machine.spare_address_space()
     with _stores(settings):
         sources = find_sources(_patterns(files) if files else [STANDARD_INPUT])

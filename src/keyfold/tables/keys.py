@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 from keyfold.engines.database import Database
 from keyfold.engines.store import Relation
 from keyfold.expr.cells import canonical
 from keyfold.expr.nodes import SOURCE_NAME, Type
+from keyfold.frozen import frozen
 from keyfold.plan.fold import Rekey, Scan
 from keyfold.tables.options import Settings
 from keyfold.tables.reading.request import Reading
@@ -19,7 +20,7 @@ from keyfold.tables.results.headings import Heading, Role
 _NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 
 
-@dataclass(frozen=True)
+@frozen
 class Canonical:
     ignore_case: bool
 
@@ -58,13 +59,14 @@ def key_fields(reading: Reading, relation: Relation, database: Database) -> list
 def text_key(column: str, relation: Relation, database: Database) -> Field:
     """Texts sort as numbers when all are numbers, and else by code point."""
 
-    def all_are(test: str) -> bool:
-        return not database.query(f"FROM ({relation.unmerged}) WHERE ({test}) IS NOT TRUE LIMIT 1")
+    def first_other(test: str) -> list[tuple[Any, ...]]:
+        others = f"FROM ({relation.unmerged}) WHERE ({test}) IS NOT TRUE"
+        return database.query(f"SELECT {is_number} {others} LIMIT 1")
 
-    whole = f"try_cast({column} AS BIGINT)"
-    if all_are(f"{whole}::VARCHAR = {column}"):
+    whole, is_number = f"try_cast({column} AS BIGINT)", f"regexp_full_match({column}, '{_NUMBER}')"
+    if not (found := first_other(f"{whole}::VARCHAR = {column}")):
         return text_field(column, (whole,))
-    if all_are(f"regexp_full_match({column}, '{_NUMBER}')"):
+    if found == [(True,)] and not first_other(is_number):
         return text_field(column, (f"{column}::DOUBLE", f"try_cast({column} AS HUGEINT)", column))
     return text_field(column)
 

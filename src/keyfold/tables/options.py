@@ -102,10 +102,6 @@ class Settings:
         if self.conf and not self.is_on_spark:
             raise UsageError("--conf is for Spark, so it needs --master")
 
-    @classmethod
-    def of(cls, options: Options) -> Settings:
-        return cls(options)
-
 
 def known_format(name: str | None) -> str | None:
     return _one_of(FORMATS, "--format", name)

@@ -116,7 +116,7 @@ class _StatsPlan:
     def _suits_bunches(self, reading: Reading, value: Expr) -> bool:
         file = reading.file
         return self._needs == {Need.ORDER} and not pairs_repeat(
-            file.body.data, file.fold([], []).framing, reading.key_exprs, value
+            file.table.body.data, file.table.cutter.framing, reading.key_exprs, value
         )
 
     def _value(self, reading: Reading, index: int) -> Expr:
@@ -135,7 +135,7 @@ class _StatsPlan:
         if not tells_apart and not self._job.settings.missing:
             return False
         kind, is_uniform, _ = file.contents(selector)
-        is_padded = tells_apart and file.has_leading_zeros(selector)
+        is_padded = tells_apart and file.is_padded(selector)
         return kind is Kind.NUMBER and is_uniform and not is_padded
 
     def _slot(self, keep: Keep, value: Expr) -> Slot:

@@ -9,13 +9,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from keyfold.errors import import_extra
 from keyfold.expr.cells import canonical
 from keyfold.expr.evaluate import evaluator
 from keyfold.expr.framing import Runs
 from keyfold.expr.nodes import Expr
+from keyfold.frozen import frozen
 
 _LONGEST_WORD = 1 << 30  # Positions within a block have 32 bits.
 _JOINERS = "\u200c\u200d"  # Part of the spelling of Persian and Indic words.
@@ -38,7 +38,7 @@ class _LettersOnly(dict[int, str]):
 _LETTERS_ONLY = _LettersOnly({ord("\n"): "\n"})
 
 
-@dataclass(frozen=True)
+@frozen
 class Tokenizer:
     lower: bool
     ignore_case: bool

@@ -6,8 +6,9 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Protocol
 
 from keyfold.engines.database import Database
@@ -20,6 +21,7 @@ from keyfold.engines.threads import POLL, run_all, running
 from keyfold.errors import KeyfoldError
 from keyfold.expr.fold import Fold
 from keyfold.files.blocks import BlockReader, open_split
+from keyfold.frozen import frozen
 from keyfold.plan.fold import FoldPlan, Partial
 
 
@@ -34,7 +36,7 @@ class Store(Protocol):
     def clear(self) -> None: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class FoldReport:
     rejects: list[Rejects]
     explanation: dict[Fold, str]  # How each fold ran.
@@ -64,11 +66,16 @@ class _Job:
         self._resources = resources
         self._python_is_idle = threading.Event()
         sizes: Counter[Fold] = Counter()
-        for scan in plan.scans:
-            sizes[scan.fold] += scan.split.source.size or 0
+        # Thousands of files may share a fold, which is slow to hash.
+        runs = [(fold, list(scans)) for fold, scans in groupby(plan.scans, attrgetter("fold"))]
+        for fold, scans in runs:
+            sizes[fold] += sum(scan.split.source.size or 0 for scan in scans)
         self._tuners = {
             fold: Tuner(fold, size, self._python_is_idle.set) for fold, size in sizes.items()
         }
+        self._tuner_of = [
+            each for fold, scans in runs for each in [self._tuners[fold]] * len(scans)
+        ]
 
     def run(self, *, in_order: bool) -> FoldReport:
         plan, resources = self._plan, self._resources
@@ -76,7 +83,7 @@ class _Job:
         rejects = [self._rejects(number) for number in numbers] if plan.skip_bad else []
         self._chains = [Chain(plan.scans[n], rejects[n] if rejects else None) for n in numbers]
         self._readers = [self._open(number, in_order) for number in numbers]
-        self._unstarted = iter(numbers)
+        self._unstarted, self._unfinished = iter(numbers), set(numbers)
         self._wanted = len(plan.scans)  # Nothing after a failure matters.
         self._stored_bytes = 0
         for tuner in self._tuners.values():
@@ -110,7 +117,7 @@ class _Job:
 
     def _open(self, number: int, in_order: bool) -> BlockReader:
         scan = self._plan.scans[number]
-        cut = partial(self._tuners[scan.fold].cut, scan.split.source.name)
+        cut = partial(self._tuner_of[number].cut, scan.split.source.name)
         return open_split(scan.split, scan.fold.framing.boundary, cut=cut, in_order=in_order)
 
     def _close_readers(self) -> None:
@@ -130,11 +137,11 @@ class _Job:
     def _scans_to_work_on(self) -> Iterator[int]:
         """Take files that no thread has, so that archives unpack side by side; then help out."""
         yield from self._unstarted
-        yield from range(len(self._readers))
+        yield from sorted(self._unfinished)
 
     def _fold_scan(self, number: int, folder: BlockFolder) -> None:
         scan, chain = self._plan.scans[number], self._chains[number]
-        tuner, position = self._tuners[scan.fold], self._plan.position(number)
+        tuner, position = self._tuner_of[number], self._plan.position(number)
         while number < self._wanted:
             try:
                 block = self._readers[number].read(folder.buffer)
@@ -149,6 +156,7 @@ class _Job:
             if chain.failure or chain.read_failure:
                 self._wanted = min(self._wanted, number)
             if not block:
+                self._unfinished.discard(number)
                 return
 
     def _emit(self, partial: Partial) -> None:

@@ -1,10 +1,11 @@
 """What a fold may use on this machine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from keyfold.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Resources:
     threads: int
     memory: int  # For the threads' tables. The store has its own.

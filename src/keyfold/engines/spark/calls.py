@@ -11,7 +11,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -22,6 +22,7 @@ from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.engines.local.rdds.tasks import Sink, Task
 from keyfold.engines.local.rdds.workspace import Workspace
 from keyfold.engines.spark.shipping import Surroundings
+from keyfold.frozen import frozen
 from keyfold.plan.captured import Captured
 from keyfold.plan.combiners import Combiner
 from keyfold.plan.steps import Rows
@@ -35,7 +36,7 @@ _PARCEL_SIZE = 1 << 20
 _delivered: dict[Need, list[tuple[Order, Stored]]] = {}  # To the task that is running.
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     partition: int
     reader: Reader
@@ -43,7 +44,7 @@ class Call:
     side: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Receipt:
     """What a finished task tells the driver, each time that Spark runs it."""
 
@@ -53,7 +54,7 @@ class Receipt:
     stderr: bytes
 
 
-@dataclass(frozen=True)
+@frozen
 class StageWork:
     number: int
     memory: int  # For each table or sort.

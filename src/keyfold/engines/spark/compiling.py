@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from keyfold.engines.local.compiled.compiler import Compiler, Goal, Host
@@ -26,6 +26,7 @@ from keyfold.engines.spark.sizing import share_out, task_size
 from keyfold.expr.refusal import Refusal
 from keyfold.files.blocks import Split
 from keyfold.files.hadoop import needs_hadoop
+from keyfold.frozen import frozen
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.chains import source_of
 from keyfold.plan.compiled.shortcuts import Shortcut
@@ -33,7 +34,7 @@ from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.nodes import Collection, Node, Shuffle
 
 
-@dataclass(frozen=True)
+@frozen
 class _Shuffled(Folded):
     """Its parts stay on the cluster."""
 
@@ -95,7 +96,7 @@ class SparkCompiler(Compiler):
         return stand_in
 
 
-@dataclass(frozen=True)
+@frozen
 class _Work:
     stage: Captured[CompiledStage]
     shuffle: Shuffle | None  # Without one, the driver merges, as it does for any action.

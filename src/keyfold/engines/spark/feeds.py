@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -15,10 +14,11 @@ from keyfold.engines.spark.cluster import Cluster, SparkRdd
 from keyfold.engines.spark.hadoop import as_glob
 from keyfold.files.hadoop import needs_hadoop
 from keyfold.files.sources import Source
+from keyfold.frozen import frozen
 from keyfold.plan.nodes import Node, Shuffle, TextFile, WholeTextFiles, even_slices
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Feed:
     """An RDD of parcels."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError, UsageError
 from keyfold.expr.fold import Fold
 from keyfold.files.hadoop import needs_hadoop
+from keyfold.frozen import frozen
 from keyfold.plan.fold import FoldPlan
 
 _TABLES_SHARE, _DATABASE_SHARE = 0.4, 0.6  # Of a task's memory.
@@ -170,7 +171,7 @@ class _Job:
         return f"{where}; compiled; {declined:,} records were declined to Python"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Progress:
     """How Spark adds up the bytes that finished tasks have read. The driver hears each total."""
 
@@ -189,7 +190,7 @@ class _Progress:
         return AddingAccumulatorParam, (0,)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Tasks:
     """What executors do."""
 

@@ -13,7 +13,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from keyfold.engines.spark.cluster import Cluster, SparkRdd
@@ -21,6 +21,7 @@ from keyfold.errors import KeyfoldError
 from keyfold.files.remote import falling_back_on
 from keyfold.files.sources import Pipe, Source
 from keyfold.files.streams import COMPRESSIONS, Stream
+from keyfold.frozen import frozen
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -75,7 +76,7 @@ def read_raw_lines(cluster: Cluster, source: Source, size: int | None) -> tuple[
     return rdd, raw
 
 
-@dataclass(frozen=True)
+@frozen
 class RawLines:
     """Makes a file's bytes again from the lines that Spark gives a task."""
 

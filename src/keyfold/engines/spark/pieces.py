@@ -12,12 +12,13 @@ from keyfold.engines.local.tuner import Tuner
 from keyfold.expr.fold import Fold
 from keyfold.files.blocks import Block, Split, read_blocks
 from keyfold.files.sources import Source
+from keyfold.frozen import frozen
 from keyfold.plan.fold import Partial
 
 _KERNELS_KEPT = 16
 
 
-@dataclass(frozen=True)
+@frozen
 class Piece:
     scan: int
     split: Split
@@ -37,7 +38,7 @@ class PieceReport:
     why_not_compiled: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class PieceFolder:
     memory: int
     skip_bad: bool

@@ -1,7 +1,6 @@
 """Part files for a folder that only Spark's own writer can reach."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from keyfold.engines.spark.calls import Parcel, unpack_rows
@@ -10,6 +9,7 @@ from keyfold.files.hadoop import CODECS
 from keyfold.files.output import writing
 from keyfold.files.remote import Remote
 from keyfold.files.urls import is_url
+from keyfold.frozen import frozen
 from keyfold.plan.actions import Action, SaveChunks
 from keyfold.plan.captured import Captured
 from keyfold.plan.steps import Rows
@@ -17,7 +17,7 @@ from keyfold.plan.steps import Rows
 _CODEC_OF = {kind: f"org.apache.hadoop.io.compress.{name}" for name, kind in CODECS.items()}
 
 
-@dataclass(frozen=True)
+@frozen
 class Encode:
     """Gives the bytes that an action would have written."""
 

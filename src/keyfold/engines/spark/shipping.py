@@ -10,12 +10,12 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from keyfold.engines.local.rdds.folders import copy_into
 from keyfold.engines.spark.cluster import Cluster
 from keyfold.files.output import writing
+from keyfold.frozen import frozen
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.handles import Handle
 from keyfold.plan.task import ARCHIVES, FILES_VARIABLE
@@ -23,7 +23,7 @@ from keyfold.plan.task import ARCHIVES, FILES_VARIABLE
 _broadcasts: dict[str, Any] = {}  # Spark's own, by our names. Both the driver and tasks look here.
 
 
-@dataclass(frozen=True)
+@frozen
 class _Broadcast:
     name: str
 
@@ -31,7 +31,7 @@ class _Broadcast:
         return _broadcasts[self.name].value.copy()
 
 
-@dataclass(frozen=True)
+@frozen
 class Surroundings:
     """What lets a task find the files, modules and broadcasts that the driver finds."""
 

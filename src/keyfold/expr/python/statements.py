@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import importlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from keyfold.expr.python import lookups, operators, sequences
@@ -16,6 +15,7 @@ from keyfold.expr.python.surroundings import KNOWN_MODULES
 from keyfold.expr.python.tracer import Catch
 from keyfold.expr.python.values import NUMBERS, Listing, Parts, Raised, Repeat, Value, type_of
 from keyfold.expr.refusal import Refusal, placed
+from keyfold.frozen import frozen
 
 if TYPE_CHECKING:
     from keyfold.expr.python.reader import Reader
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 YIELDED = "what it yields"  # A generator is read as if it appended to a list of this name.
 
 
-@dataclass(frozen=True)
+@frozen
 class Jump:
     """How a block was left before its end."""
 

@@ -15,6 +15,7 @@ from keyfold.expr.nodes import Expr, Type, constant
 from keyfold.expr.refusal import Refusal
 from keyfold.expr.scalars import LARGEST_INT, float_constant, truth_constant
 from keyfold.expr.strings import text_constant
+from keyfold.frozen import frozen
 
 if TYPE_CHECKING:
     from keyfold.expr.python.scopes import Scope
@@ -34,7 +35,7 @@ class Raised(Exception):
         self.kind = kind
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Repeat:
     """A part of a list: whatever each piece of a text gives, in turn."""
 
@@ -43,12 +44,12 @@ class Repeat:
     is_one_each: bool = True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Kept:
     """A part of a list: the values that a reducer has kept so far."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Listing:
     """A list. Each part is an item, a `Repeat` or a `Kept`."""
 
@@ -67,7 +68,7 @@ class Lazy:
     depth: int | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ranked:
     """A sorted list that holds a `Kept`, or one end of it."""
 
@@ -77,27 +78,27 @@ class Ranked:
     count: int | None = None  # Negative for the far end.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Fields:
     """A dict that the function builds, with constant keys."""
 
     values: dict[Any, Value]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Closure:
     definition: ast.Lambda | ast.FunctionDef
     scope: Scope
     defaults: dict[str, Value]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Method:
     receiver: Value
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Unknown:
     """A value that may be passed on, but not looked at."""
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from keyfold.expr import cells as meaning
 from keyfold.expr.cells import Shape
 from keyfold.expr.framing import BLANKS, Rows
+from keyfold.frozen import frozen
 from keyfold.kernel.lowering import Record, lowers
 from keyfold.kernel.pool import ask
 from keyfold.kernel.staged import Unsupported, Value
@@ -22,7 +22,7 @@ _ALSO_SPELLED_OTHERWISE = frozenset("K;`")
 _PLAIN_PATTERN = r"(?a)[\w /:,=@%-]{1,32}"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cells:
     record: Record
     row: Text

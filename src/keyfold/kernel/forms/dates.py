@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 
 from keyfold.expr import dates as meaning
 from keyfold.expr.dates import CENTURY_PIVOT, MONTHS, DateSpelling, month_number
 from keyfold.expr.numbers import is_missing
+from keyfold.frozen import frozen
 from keyfold.kernel.exact import Exact
 from keyfold.kernel.forms.digits import combine_digits
 from keyfold.kernel.forms.numbers import is_none_of
@@ -30,7 +30,7 @@ _DAYS_IN_MONTH = bytes([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 _EPOCH_DAY, _LAST_DAY = datetime(1970, 1, 1).toordinal(), datetime.max.toordinal()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Moment:
     year: Value
     month: Value

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from keyfold.expr.nodes import BadRecord
 from keyfold.expr.numbers import NumberSpelling, Written, number
+from keyfold.frozen import frozen
 
 _ONE_WORD, _TWO_WORDS = 18, 36  # Digits.
 _MOST_VARIANTS = 8
@@ -23,7 +23,7 @@ class Affixes(NamedTuple):
     negative: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Digits:
     """At most so many digits on each side of the point."""
 
@@ -34,7 +34,7 @@ class Digits:
     mark: bytes = b""  # Between thousands.
 
 
-@dataclass(frozen=True)
+@frozen
 class NumberStyle:
     missing: list[bytes]
     affixes: list[Affixes]  # From the shortest to the longest.

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from keyfold.expr import strings as meaning
 from keyfold.expr.strings import ASCII_SPACES, CharacterClass
+from keyfold.frozen import frozen
 from keyfold.kernel.exact import Exact
 from keyfold.kernel.forms.strings import (
     LONGEST_TEXT,
@@ -40,7 +40,7 @@ class _Cuts(Enum):
     AROUND_WORDS = auto()  # At runs, and with no empty piece at either end.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Pieces:
     count: Value
     at: Callable[[Value], Text]  # Takes an index below the count.
@@ -153,7 +153,7 @@ def _runs_of_class(record: Record, text: Text, members: CharacterClass) -> Piece
     return _cut(record, text, others, _Cuts.AROUND_WORDS)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Counting:
     count: Value
     at: Callable[[Value], Exact]

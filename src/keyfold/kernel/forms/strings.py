@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import accumulate
 
 from keyfold.expr import strings as meaning
 from keyfold.expr.relations import RELATIONS
 from keyfold.expr.strings import ASCII_SPACES, Listed
 from keyfold.files.blocks import PADDING
+from keyfold.frozen import frozen
 from keyfold.kernel.exact import Exact
 from keyfold.kernel.forms.scalars import Scalar, words_of
 from keyfold.kernel.lowering import Question, Record, lowers
@@ -28,12 +28,12 @@ _FOREIGN = range(0x80, 0x100)
 _STEP = 32
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Literal(Text):
     content: bytes = b""
 
 
-@dataclass(frozen=True)
+@frozen
 class Keeps:
     """Asks whether a method leaves a text as it is."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from types import FunctionType
@@ -24,6 +24,7 @@ from keyfold.expr.python.values import (
     type_of,
 )
 from keyfold.expr.refusal import Refusal, placed
+from keyfold.frozen import frozen
 from keyfold.plan import actions, combiners
 from keyfold.plan.actions import Action
 from keyfold.plan.combiners import Combiner
@@ -50,7 +51,7 @@ class Keying(Enum):
     NONE = auto()  # Each row is a value.
 
 
-@dataclass(frozen=True)
+@frozen
 class Ending:
     """`read` gives the tally of a value, and whether partitions can be tallied as one."""
 

@@ -6,7 +6,7 @@ import ast
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from keyfold.expr.python.source import Definition
 from keyfold.expr.python.statements import run_turn
 from keyfold.expr.python.values import Parts, Value
 from keyfold.expr.refusal import Refusal
+from keyfold.frozen import frozen
 from keyfold.plan.compiled.endings import best, leaders, total
 from keyfold.plan.compiled.group_constants import Constants
 from keyfold.plan.compiled.reducers import Reducers
@@ -27,7 +28,7 @@ from keyfold.plan.compiled.tallies import Tally
 WHOLE = "the values are needed one by one"
 
 
-@dataclass(frozen=True)
+@frozen
 class Values:
     """A key's values, or something made of them, for which the tuple of results stands."""
 
@@ -38,7 +39,7 @@ class Values:
     uses: Iterator[int] | None = None  # Counted only for an iterator.
 
 
-@dataclass(frozen=True)
+@frozen
 class Pair:
     values: Values
 

@@ -18,6 +18,7 @@ from keyfold.expr.python.reader import Reader
 from keyfold.expr.python.values import NUMBERS, Listing, Value, lift, type_of
 from keyfold.expr.refusal import Refusal
 from keyfold.expr.relations import RELATIONS
+from keyfold.frozen import frozen
 from keyfold.plan.compiled.shapes import (
     OPAQUE,
     Nest,
@@ -38,12 +39,12 @@ _MOST_COMPARED = 6
 _ZERO = lift(0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Add:
     term: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class Replace:
     """The leaf takes the term if the new value is better by some of the leaves."""
 

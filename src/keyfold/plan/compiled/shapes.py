@@ -6,7 +6,6 @@ shape := Type | None | OPAQUE | Nest(class, shape...)
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import starmap
 from operator import itemgetter
 from typing import Any, Final, Literal
@@ -23,11 +22,12 @@ from keyfold.expr.python.values import (
     type_of,
 )
 from keyfold.expr.refusal import Refusal
+from keyfold.frozen import frozen
 
 OPAQUE: Final = "opaque"  # A part that nothing looks at.
 
 
-@dataclass(frozen=True)
+@frozen
 class Nest:
     kind: type
     members: tuple[Shape, ...]

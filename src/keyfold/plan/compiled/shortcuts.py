@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from keyfold.expr.refusal import Refusal
+from keyfold.frozen import frozen
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.chains import chain_of, source_of, steps_of
@@ -16,7 +15,7 @@ from keyfold.plan.partitioners import HashPartitioner
 from keyfold.plan.steps import Step
 
 
-@dataclass(frozen=True)
+@frozen
 class Shortcut:
     source: TextFile
     stage: CompiledStage

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import count
 
 from keyfold.expr import strings
@@ -32,6 +31,7 @@ from keyfold.expr.python.operators import holds
 from keyfold.expr.python.reader import Reader
 from keyfold.expr.python.values import Value
 from keyfold.expr.refusal import TOO_MANY_WAYS, Refusal, refusing_in_doubt
+from keyfold.frozen import frozen
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.endings import Ending, Keying
 from keyfold.plan.compiled.reducers import Reducers
@@ -52,7 +52,7 @@ from keyfold.plan.steps import Step, StepKind
 _MOST_STATEMENTS = 1500
 
 
-@dataclass(frozen=True)
+@frozen
 class CompiledStage:
     fold: Fold
     steps: Captured[tuple[Step, ...]]  # For the lines that the kernel declines.

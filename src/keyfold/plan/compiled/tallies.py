@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Any, Protocol
@@ -15,6 +14,7 @@ from keyfold.expr.nodes import Expr, Type, constant
 from keyfold.expr.refusal import Refusal
 from keyfold.expr.scalars import SUM_UNIT_BITS, float_rank, ranked_float, sum_units, unpacked
 from keyfold.expr.strings import concatenated, text_constant
+from keyfold.frozen import frozen
 from keyfold.plan.compiled.shapes import Column, Misfit, Shape, build
 from keyfold.plan.statistics import StatCounter
 
@@ -46,7 +46,7 @@ def from_words(words: Column, kind: Type) -> Column:
     return words
 
 
-@dataclass(frozen=True)
+@frozen
 class Total:
     """A sum. Floats are added without rounding, and the result is rounded once."""
 
@@ -74,7 +74,7 @@ class Total:
         return "count" if self.term == UNIT else "sum"
 
 
-@dataclass(frozen=True)
+@frozen
 class Contest:
     """Values in some order, as one number: the ranks, then the position, then the values."""
 
@@ -152,7 +152,7 @@ class Contest:
         return word if self.count == 1 else f"{word} {self.count}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Winner:
     """The best values of a contest, unless those that a fold starts from are better."""
 
@@ -183,7 +183,7 @@ class Winner:
         return str(self.contest)
 
 
-@dataclass(frozen=True)
+@frozen
 class Leaders:
     """A list of the best values of a contest."""
 
@@ -205,7 +205,7 @@ class Leaders:
         return str(self.contest)
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     """A `StatCounter`, from exact sums."""
 
@@ -238,7 +238,7 @@ class Spread:
         return "statistics"
 
 
-@dataclass(frozen=True)
+@frozen
 class Assembly:
     """Rows of some shape. Each member gives the leaves at some places."""
 

@@ -58,7 +58,7 @@ class TableFile:
         own = self.ask(Column.contents, selector)
         return self._evidence.settle(("contents", selector.written), own, Contents.joined)
 
-    def has_leading_zeros(self, selector: Selector) -> bool:
+    def is_padded(self, selector: Selector) -> bool:
         own = self.ask(Column.is_padded, selector)
         return self._evidence.settle(("padded", selector.written), own, any)
 

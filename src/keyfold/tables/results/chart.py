@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from keyfold.files.terminal import printable
+from keyfold.frozen import frozen
 from keyfold.tables.results.headings import Role
 from keyfold.tables.results.query import Query
 
@@ -23,14 +24,14 @@ Place = float | datetime
 Rows = Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Point:
     label: str
     place: Place  # In time; or for a bar, its row.
     value: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Panel:
     """Series that share a unit."""
 
@@ -38,7 +39,7 @@ class Panel:
     series: dict[str, list[Point]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Chart:
     is_line: bool
     key_title: str

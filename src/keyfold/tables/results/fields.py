@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from keyfold.engines.sql import Quantity
 from keyfold.expr.dates import WEEKDAYS
 from keyfold.expr.numbers import MOST_DIGITS
+from keyfold.frozen import frozen
 
 _DATE_LAYOUTS = {"year": "{:04d}", "month": "{:04d}-{:02d}", "day": "{:04d}-{:02d}-{:02d}"}
 _DATE_LAYOUTS["hour"] = _DATE_LAYOUTS["day"] + " {:02d}"
@@ -21,7 +21,7 @@ class FieldKind(Enum):
     UNROUNDED = auto()  # A double, with more digits than a reader wants.
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     kind: FieldKind
     value: str  # Typed, for Parquet and data frames.

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from keyfold.engines.database import Database
 from keyfold.engines.sql import identifier
+from keyfold.frozen import frozen
 from keyfold.tables.results.fields import Field
 from keyfold.tables.results.headings import Heading
 
 Order = Sequence[tuple[Field, bool]]  # With whether each descends.
 
 
-@dataclass(frozen=True)
+@frozen
 class Query:
     database: Database
     source: str

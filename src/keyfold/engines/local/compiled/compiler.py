@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from keyfold.engines.local.compiled.originals import Originals
 from keyfold.engines.local.resources import Resources
 from keyfold.expr.refusal import Refusal
+from keyfold.frozen import frozen
 from keyfold.plan.actions import Action, Count
 from keyfold.plan.captured import Captured
 from keyfold.plan.compiled.chains import (
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 Goal = Shuffle | Captured[Action]
 
 
-@dataclass(frozen=True)
+@frozen
 class Host:
     """What a compiler needs of its engine."""
 
@@ -95,12 +95,11 @@ class Compiler:
             self._skip([source], source)
         return sieve
 
-    def before_python(self, node: Node, goal: Goal | None) -> bool:
+    def before_python(self, node: Node, goal: Goal | None) -> None:
         """Take note of a stage that is about to run in Python. One without a goal fills a cache."""
         if goal is None:  # Only as they are now can the files stand in for the cache.
             self.originals.have_changed(chain_of(node)[0])
         self._announce(node, goal)
-        return False  # Its input has not moved.
 
     def explain(self, node: Node) -> str:
         """Say how each stage up to a node ran, or else how it would."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from keyfold.engines.local.block_folder import BlockFolder
@@ -16,6 +15,7 @@ from keyfold.expr.fold import Bad, Fold
 from keyfold.expr.framing import Span
 from keyfold.files.blocks import Block, Split, read_blocks
 from keyfold.files.hadoop import LINE_ENDS, lines_of
+from keyfold.frozen import frozen
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.compiled.outline import step_names
 from keyfold.plan.compiled.sieve import compile_sieve
@@ -25,7 +25,7 @@ _SURVEYED_LINES = 500
 _MEMORY = 64 << 20  # For the answers that a kernel remembers.
 
 
-@dataclass(frozen=True)
+@frozen
 class Sieve:
     fold: Captured[Fold]
     splits: list[Split]

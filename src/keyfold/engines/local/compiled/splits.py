@@ -7,7 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -23,6 +23,7 @@ from keyfold.expr.refusal import Refusal, spelled
 from keyfold.files.blocks import Block, Split
 from keyfold.files.sources import Source
 from keyfold.files.streams import Stream
+from keyfold.frozen import frozen
 from keyfold.plan.compiled.shapes import Column, Misfit, build, leaf_types
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.compiled.tallies import from_words
@@ -41,7 +42,7 @@ class Abandoned(Refusal):
         self.failing_split = failing_split  # No earlier one raises an exception.
 
 
-@dataclass(frozen=True)
+@frozen
 class Folded:
     """Pairs of key and result, in the order in which the keys first appeared."""
 

@@ -9,7 +9,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,6 +24,7 @@ from keyfold.engines.local.rdds.store import UNPICKLED_GROWTH, Spool, Stored
 from keyfold.engines.local.rdds.tasks import Task, rare_collections
 from keyfold.engines.local.resources import Resources
 from keyfold.engines.protocol import Shared
+from keyfold.frozen import frozen
 from keyfold.plan.actions import Collect
 from keyfold.plan.captured import Captured, capture
 from keyfold.plan.handles import Handle, held_copy
@@ -43,7 +44,7 @@ class _Shuffled(NamedTuple):
     sides: list[list[Buckets]]  # For each parent, what each of its tasks wrote.
 
 
-@dataclass(frozen=True)
+@frozen
 class _Broadcast:
     name: str
     stored: Stored = field(compare=False)

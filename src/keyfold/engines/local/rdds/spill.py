@@ -6,13 +6,13 @@ the speed.
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, count
 from operator import itemgetter
 from typing import Any
 
 from keyfold.engines.local.rdds.memory import estimate_size, remaining, stretches, until_full
 from keyfold.engines.local.rdds.store import Spool, Stored
+from keyfold.frozen import frozen
 from keyfold.plan.steps import Function, Rows
 
 _FAN_IN = 32  # Runs merged at once.
@@ -24,7 +24,7 @@ _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 _Entry = tuple[Any, int, bool, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Spiller:
     folder: str
     limit: int  # Bytes for each table or sort. A task may fill a few of them at once.

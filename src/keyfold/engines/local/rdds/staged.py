@@ -7,11 +7,11 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from keyfold.engines.local.compiled.compiler import Compiler
 from keyfold.engines.local.rdds.stages import Shelf, Stage, Survey
+from keyfold.frozen import frozen
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured
 from keyfold.plan.nodes import Node, Shuffle, cut_ancestors, lineage
@@ -23,7 +23,7 @@ OwnSurvey = TypeVar("OwnSurvey", bound=Survey[Any, Any])
 TABLES_PER_TASK = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     workers: int
     memory: int  # For all workers together.
@@ -121,11 +121,10 @@ class StagedEngine(ABC, Generic[OwnSurvey]):
                 return survey
 
     def _announce(self, survey: OwnSurvey) -> OwnSurvey:
-        """Tell the compiler of a stage that is about to run, which may move its input."""
+        """Tell the compiler of a stage that is about to run."""
         stage = survey.stage
         for node in dict.fromkeys(node for node, _ in stage.inputs):
-            if self._compiler.before_python(node, stage.goal):
-                survey = self._survey(stage)
+            self._compiler.before_python(node, stage.goal)
         return survey
 
     def _keep(self, survey: OwnSurvey) -> None:

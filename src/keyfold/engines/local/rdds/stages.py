@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
@@ -15,6 +15,7 @@ from keyfold.engines.local.rdds import readers
 from keyfold.engines.local.rdds.readers import Reader
 from keyfold.engines.local.rdds.shuffle import write_shuffle
 from keyfold.engines.local.rdds.tasks import Sink, apply_action, keep_rows
+from keyfold.frozen import frozen
 from keyfold.plan import nodes
 from keyfold.plan.captured import Captured
 from keyfold.plan.nodes import Node, Shuffle
@@ -28,7 +29,7 @@ _MOST_NESTED = 64  # Readers. Each takes several of Python's frames to build, pi
 _NOTHING: Reader = partial(readers.read_in_turn, ())
 
 
-@dataclass(frozen=True)
+@frozen
 class Stage:
     """Some partitions, and the action or shuffle that their rows go to, or else their cache."""
 

@@ -6,13 +6,13 @@ import os
 import pickle
 from collections.abc import Collection, Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
 from keyfold.engines.local.rdds.folders import make_folder
 from keyfold.files.output import writing
 from keyfold.files.sources import reading
+from keyfold.frozen import frozen
 from keyfold.plan.captured import dumps
 from keyfold.plan.steps import Rows
 
@@ -26,7 +26,7 @@ _HEADER = 8  # Each batch follows its size.
 _group_folder: ContextVar[str | None] = ContextVar("group_folder", default=None)
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Stored:
     """Rows that can be read any number of times, by any process."""
 

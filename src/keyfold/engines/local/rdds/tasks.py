@@ -6,7 +6,6 @@ import shutil
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 from keyfold.engines.local.rdds.readers import Reader
@@ -14,6 +13,7 @@ from keyfold.engines.local.rdds.spill import Spiller
 from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.engines.local.rdds.workspace import Locator, Workspace, locate_here
 from keyfold.errors import KeyfoldError, Terminated
+from keyfold.frozen import frozen
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import Captured
 from keyfold.plan.task import TaskState, current_task
@@ -23,13 +23,13 @@ Sink = Callable[[Iterator[Any], Workspace], Any]
 _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     output: Any  # What the sink returned.
     tallies: Stored  # Pairs of accumulator and total.
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     stage: int
     partition: int

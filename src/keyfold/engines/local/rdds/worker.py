@@ -10,16 +10,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from keyfold.engines.tracebacks import Failure
 from keyfold.files.output import writing
+from keyfold.frozen import frozen
 
 STREAMS = {"stdout": 1, "stderr": 2}
 _WATCH_SECONDS = 0.2
 
 
-@dataclass(frozen=True)
+@frozen
 class Surroundings:
     """What lets a worker find the files, modules and variables that the driver finds."""
 
