@@ -60,7 +60,6 @@ def main() -> None:
         sys.exit(execute(arguments))
     # No user's code runs here, so the process can be tuned for a short life with little garbage.
     gc.set_threshold(200_000)
-    sys.setswitchinterval(1e-4)  # Libraries load while other threads scan, and hold the GIL.
     code = execute(arguments)
     atexit._run_exitfuncs()
     os._exit(code)  # Taking down Python, LLVM and DuckDB piece by piece is slow.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from keyfold.engines.database import Database
 from keyfold.engines.sql import Quantity
@@ -25,13 +25,14 @@ class Relation:
     sql: str
     columns: list[Term]
     unmerged: str  # The same keys, perhaps repeated, and cheaper to look through.
+    parts: list[tuple[str, list[Term]]]  # Those rows as they are stored, each at its own scales.
 
 
 @dataclass
 class _Table:
     """Holds the partial results that agree in their scales and widths."""
 
-    name: str
+    rows: str
     scales: list[int]
     bounds: list[int]
     partials: list[bool] = field(default_factory=list)  # Whether each had unique keys.
@@ -51,10 +52,15 @@ class Store:
         types = [_stored_type(column) for column in columns]
         select = ", ".join(f"c{index}::{kind} AS c{index}" for index, kind in enumerate(types))
         with self._lock:
-            fresh = _Table(f"part{partial.grouping}_{len(tables)}", scales, [0] * len(columns))
-            table = tables.setdefault((*scales, *types), fresh)
-            verb = "CREATE OR REPLACE TABLE {} AS" if table is fresh else "INSERT INTO {}"
-            self.database.load(f"{verb.format(table.name)} SELECT {select} FROM batch", columns)
+            name = f"part{partial.grouping}_{len(tables)}"
+            fresh = _Table(name, scales, [0] * len(columns))
+            table = tables.setdefault(name if partial.is_final else (*scales, *types), fresh)
+            if partial.is_final:
+                self.database.lend(name, columns)
+                table.rows = f"(SELECT {select} FROM {name})"
+            else:
+                verb = "CREATE TABLE {} AS" if table is fresh else "INSERT INTO {}"
+                self.database.load(f"{verb.format(table.rows)} SELECT {select} FROM batch", columns)
             table.partials.append(partial.has_unique_keys)
             merges = _merges(self.groupings[partial.grouping])
             for index, (column, merge) in enumerate(zip(numbers, merges, strict=True)):
@@ -65,9 +71,10 @@ class Store:
                     table.bounds[index] = max(table.bounds[index], column.bound)
 
     def clear(self) -> None:
+        """Forget what was added, none of which is final."""
         for tables in self._tables:
             for table in tables.values():
-                self.database.query(f"DROP TABLE {table.name}")
+                self.database.query(f"DROP TABLE {table.rows}")
             tables.clear()
 
     def merged(self, index: int) -> Relation:
@@ -76,20 +83,18 @@ class Store:
         if not self._tables[index]:
             self.add(Partial(index, columns_of(grouping.columns, []), has_unique_keys=False))
         tables, merges = list(self._tables[index].values()), _merges(grouping)
-        columns = [
-            f"c{place}" if expr.type is Type.TEXT else _common(tables, place, merges[place])
-            for place, expr in enumerate(grouping.columns)
-        ]
-        union = " UNION ALL ".join(_aligned(table, columns, grouping) for table in tables)
+        columns = _terms(tables, grouping)
+        parts = [(f"FROM {table.rows}", _terms([table], grouping)) for table in tables]
+        union = " UNION ALL ".join(_aligned(*part, columns, grouping) for part in parts)
         if grouping.many or [unique for table in tables for unique in table.partials] == [True]:
-            return Relation(union, columns, union)
+            return Relation(union, columns, union, parts)
         select = ", ".join(
             f"{_aggregate(merge, column)} AS {column.sql}"
             if merge and isinstance(column, Quantity)
             else f"c{place}"
             for place, (column, merge) in enumerate(zip(columns, merges, strict=True))
         )
-        return Relation(f"SELECT {select} FROM ({union}) GROUP BY ALL", columns, union)
+        return Relation(f"SELECT {select} FROM ({union}) GROUP BY ALL", columns, union, parts)
 
 
 def _merges(grouping: Grouping) -> list[Merge | None]:
@@ -108,20 +113,31 @@ def _stored_type(column: Column) -> str:
     return _TYPE_OF_WIDTH.get(column.width, "BIGNUM") if isinstance(column, Numbers) else "VARCHAR"
 
 
+def _terms(tables: list[_Table], grouping: Grouping) -> list[Term]:
+    """Describe columns that can hold what all these tables do, once it is merged."""
+    return [
+        f"c{place}" if expr.type is Type.TEXT else _common(tables, place, merge)
+        for place, (expr, merge) in enumerate(zip(grouping.columns, _merges(grouping), strict=True))
+    ]
+
+
 def _common(tables: list[_Table], place: int, merge: Merge | None) -> Quantity:
     scale = max(table.scales[place] for table in tables)
     bounds = [table.bounds[place] * 10 ** (scale - table.scales[place]) for table in tables]
     return Quantity(f"c{place}", scale, sum(bounds) if merge is Merge.SUM else max(bounds))
 
 
-def _aligned(table: _Table, columns: list[Term], grouping: Grouping) -> str:
-    def convert(place: int, column: Term) -> str:
-        if isinstance(column, str):
-            return column
-        is_list = grouping.columns[place].type is Type.NUMBERS
-        own = Quantity("item" if is_list else column.sql, table.scales[place], table.bounds[place])
-        converted = own.converted(column.scale, column.type)
-        return f"[{converted} FOR item IN {column.sql}]" if is_list else converted
+def _aligned(rows: str, own: list[Term], common: list[Term], grouping: Grouping) -> str:
+    select = []
+    for place, (mine, wanted) in enumerate(zip(own, common, strict=True)):
+        sql = converted(mine, wanted)
+        if isinstance(mine, Quantity) and grouping.columns[place].type is Type.NUMBERS:
+            sql = f"[{converted(replace(mine, sql='item'), wanted)} FOR item IN {mine.sql}]"
+        select.append(f"{sql} AS c{place}")
+    return f"SELECT {', '.join(select)} {rows}"
 
-    select = (f"{convert(place, column)} AS c{place}" for place, column in enumerate(columns))
-    return f"SELECT {', '.join(select)} FROM {table.name}"
+
+def converted(own: Term, common: Term) -> str:
+    if isinstance(own, Quantity) and isinstance(common, Quantity):
+        return own.converted(common.scale, common.type)
+    return str(own)

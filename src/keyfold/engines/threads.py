@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 POLL = 0.1  # On Windows, only a wait with a limit hears Ctrl-C.
 _PATIENCE = 0.4  # Seconds. A thread that waits on a silent pipe cannot be stopped, only left.
+_SHORT_TURN = 1e-4  # Seconds.
+
+
+@contextmanager
+def sharing_the_gil() -> Iterator[None]:
+    """Surround long work in Python, which would keep scanning threads from their next blocks."""
+    if (usual := sys.getswitchinterval()) < 2 * _SHORT_TURN:
+        yield
+        return
+    sys.setswitchinterval(_SHORT_TURN)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 @contextmanager

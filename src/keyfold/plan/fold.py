@@ -36,6 +36,7 @@ class Partial:
     grouping: int
     columns: list[Column]
     has_unique_keys: bool = True
+    is_final: bool = False  # The scan is over, so the memory that it had can hold these.
 
 
 @frozen

@@ -41,8 +41,9 @@ class KeyRows:
 
     def ranks(self, grouping: int) -> Ranks:
         if grouping not in self._ranks:
-            values = self.store.merged(grouping)
-            self._ranks[grouping] = Ranks(f"ranks{grouping}", values, self._keys)
+            values, bunches = self.store.merged(grouping), self.store.groupings[grouping].bunches
+            ranks = Ranks(f"ranks{grouping}", values, self._keys, bunched=bool(bunches))
+            self._ranks[grouping] = ranks
         return self._ranks[grouping]
 
     def distinct(self, grouping: int) -> Quantity:

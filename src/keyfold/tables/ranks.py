@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import NamedTuple
 
 from keyfold.engines.sql import Quantity, same_keys
-from keyfold.engines.store import Relation
+from keyfold.engines.store import Relation, Term, converted
 
 
 class Neighbours(NamedTuple):
@@ -21,33 +22,45 @@ class Neighbours(NamedTuple):
 class Ranks:
     """Collects the places that are asked for, and answers with a row for each key.
 
-    The values come as (value, weight) pairs, or as bunches.
+    After its keys, a row of `values` is a value and how often it occurred, or else a bunch.
     """
 
-    def __init__(self, name: str, values: Relation, keys: Sequence[str]) -> None:
+    def __init__(self, name: str, values: Relation, keys: Sequence[str], *, bunched: bool) -> None:
         self._name = name
-        self._rows = values.unmerged
-        self._own = [each for each in values.columns[len(keys) :] if isinstance(each, Quantity)]
+        self._values = values
         self._keys = list(keys)
+        self._bunched = bunched
+        self._value = self._after_keys(values.columns)[-1 if bunched else 0]
         self._places: list[tuple[int, int]] = []
 
     def around(self, parts: int, whole: int) -> Neighbours:
         """Find the place that is `parts / whole` of the way through a key's sorted values."""
-        value = self._own[0 if len(self._own) == 2 else -1]
         low, high, share = self._names(len(self._places))
         self._places.append((parts, whole))
-        return Neighbours(replace(value, sql=low), replace(value, sql=high), share)
+        return Neighbours(replace(self._value, sql=low), replace(self._value, sql=high), share)
 
     @property
     def columns(self) -> list[str]:
         return [name for number in range(len(self._places)) for name in self._names(number)]
 
     def query(self) -> str:
-        if len(self._own) == 2:
-            return self._neighbours(self._rows, *(column.sql for column in self._own))
-        least, greatest, size, values = self._own
-        low, high = (end.converted(values.scale, values.type) for end in (least, greatest))
-        return self._neighbours(self._opened(low, high, size.sql, values.sql), "value", "weight")
+        rows, own = self._values.unmerged, self._after_keys(self._values.columns)
+        if not self._bunched:
+            return self._neighbours(rows, own[0].sql, own[1].sql)
+        # If all values were their bunch's least, no neighbour would be higher than it is.
+        least, greatest, size, _ = own
+        floors, roofs = (
+            self._neighbours(rows, self._as_value(e), size.sql) for e in (least, greatest)
+        )
+        pairs = " UNION ALL ".join(starmap(self._opened, self._values.parts))
+        bounds = f"floors AS MATERIALIZED ({floors}), roofs AS MATERIALIZED ({roofs})"
+        return f"WITH {bounds} {self._neighbours(pairs, 'value', 'weight')}"
+
+    def _after_keys(self, columns: list[Term]) -> list[Quantity]:
+        return [each for each in columns[len(self._keys) :] if isinstance(each, Quantity)]
+
+    def _as_value(self, number: Quantity) -> str:
+        return converted(number, self._value)
 
     def _names(self, number: int) -> tuple[str, str, str]:
         name = f"{self._name}_{number}"
@@ -72,25 +85,27 @@ class Ranks:
         ranked = f"SELECT {counted} FROM ({rows}) WHERE {weight} > 0"
         return f"SELECT {', '.join(select)} FROM ({ranked}) GROUP BY ALL"
 
-    def _opened(self, least: str, greatest: str, size: str, values: str) -> str:
-        """Give pairs with the same neighbours: any bunch that cannot hold one stays closed.
-
-        If all values were their bunch's least, a neighbour could be no higher than it really is;
-        and likewise for the greatest.
-        """
-        near = []
-        for number in range(len(self._places)):
-            low, high, _ = self._names(number)
-            near.append(f"{greatest} >= floors.{low} AND coalesce({least} <= roofs.{high}, true)")
-        joins = (
-            f"JOIN ({self._neighbours(self._rows, end, size)}) {name}"
-            f" ON {same_keys(self._keys, 'bunches', name)}"
-            for name, end in [("floors", least), ("roofs", greatest)]
+    def _opened(self, rows: str, columns: list[Term]) -> str:
+        """Give pairs with the same neighbours. A bunch that cannot hold one counts as its least."""
+        least, greatest, size, values = self._after_keys(columns)
+        low, high = self._as_value(least), self._as_value(greatest)
+        near = " OR ".join(
+            f"{high} >= floors.{floor} AND coalesce({low} <= roofs.{roof}, true)"
+            for floor, roof, _ in map(self._names, range(len(self._places)))
         )
-        opens = f"{least} < {greatest} AND ({' OR '.join(near)})"
-        select = [
-            *(f"bunches.{key}" for key in self._keys),
-            f"unnest(if({opens}, {values}, [{least}])) AS value",
-            f"if({opens}, 1, {size}) AS weight",
+        keys = [
+            f"{converted(own, common)} AS {key}"
+            for key, own, common in zip(self._keys, columns, self._values.columns, strict=False)
         ]
-        return f"SELECT {', '.join(select)} FROM ({self._rows}) bunches {' '.join(joins)}"
+        bunches = ", ".join([*keys, least.sql, greatest.sql, size.sql, values.sql])
+        joins = (
+            f"JOIN {to} ON {same_keys(self._keys, 'bunches', to)}" for to in ("floors", "roofs")
+        )
+        items = (
+            f"SELECT bunches.*, {low} < {high} AND ({near}) AS is_open,"
+            f" unnest(if(is_open, {values.sql}, [NULL])) AS item"
+            f" FROM (SELECT {bunches} {rows}) bunches {' '.join(joins)}"
+        )
+        value = f"coalesce({self._as_value(replace(values, sql='item'))}, {low}) AS value"
+        select = ", ".join([*self._keys, value, f"if(is_open, 1, {size.sql}) AS weight"])
+        return f"SELECT {select} FROM ({items})"

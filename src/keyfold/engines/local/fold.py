@@ -6,6 +6,7 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
@@ -17,7 +18,7 @@ from keyfold.engines.local.chain import BrokenChain, Chain
 from keyfold.engines.local.rejects import Rejects
 from keyfold.engines.local.resources import Resources
 from keyfold.engines.local.tuner import Tuner
-from keyfold.engines.threads import POLL, run_all, running
+from keyfold.engines.threads import POLL, run_all, running, sharing_the_gil
 from keyfold.errors import KeyfoldError
 from keyfold.expr.fold import Fold
 from keyfold.files.blocks import BlockReader, open_split
@@ -73,9 +74,10 @@ class _Job:
         self._tuners = {
             fold: Tuner(fold, size, self._python_is_idle.set) for fold, size in sizes.items()
         }
-        self._tuner_of = [
-            each for fold, scans in runs for each in [self._tuners[fold]] * len(scans)
-        ]
+        self._tuner_of: list[Tuner] = []
+        for fold, scans in runs:
+            self._tuner_of += [self._tuners[fold]] * len(scans)
+        self._is_over = False
 
     def run(self, *, in_order: bool) -> FoldReport:
         plan, resources = self._plan, self._resources
@@ -100,12 +102,14 @@ class _Job:
                 while not self._python_is_idle.wait(POLL):
                     pass
                 if self._store.database:
-                    self._store.database.connect()
+                    with sharing_the_gil():
+                        self._store.database.connect()
         finally:
             self._close_readers()
         for chain in self._chains:
             if failure := chain.failure or chain.read_failure:
                 raise failure
+        self._is_over = True
         run_all([partial(_bring_together, folders)], self._cancel)
         run_all([folder.flush for folder in folders], self._cancel)
         explanation = {fold: str(tuner) for fold, tuner in self._tuners.items()}
@@ -160,7 +164,7 @@ class _Job:
                 return
 
     def _emit(self, partial: Partial) -> None:
-        self._store.add(self._plan.finish_keys(partial))
+        self._store.add(self._plan.finish_keys(replace(partial, is_final=self._is_over)))
 
     def _cancel(self) -> None:
         self._wanted = 0

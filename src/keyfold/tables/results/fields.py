@@ -62,14 +62,8 @@ def exact_field(number: Quantity, decimals: int | None) -> Field:
         value = f"({value} * {unit})"
         if decimals is not None and decimals < number.scale:
             value = f"round({value}, {decimals})"
-            text = _trimmed(value) if decimals else value
-        else:  # Trimming is slow.
-            text = f"if({number.sql} % 10 = 0, {_trimmed(value)}, {value}::VARCHAR)"
+        text = value if decimals == 0 else rf"regexp_replace({value}::VARCHAR, '\.?0+$', '')"
     return Field(FieldKind.EXACT, value, text, (number.sql,))
-
-
-def _trimmed(decimal: str) -> str:
-    return f"rtrim(rtrim({decimal}::VARCHAR, '0'), '.')"
 
 
 def approximate_field(double: str, decimals: int | None) -> Field:
