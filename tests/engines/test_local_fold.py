@@ -41,7 +41,7 @@ FOLD = Fold(Rows(","), (), GROUPINGS)
 def _everything_in_miniature(monkeypatch):
     monkeypatch.setattr(tuner, "SMALL_INPUT", 0)
     monkeypatch.setattr(tuner, "_DECLINED_RECORDS", 40)
-    monkeypatch.setattr(storage, "HUGE_PAGE", 256)
+    monkeypatch.setattr(storage, "_FIRST_CAPACITY", 2)
 
 
 def drifting_rows(random, *, line_breaks):

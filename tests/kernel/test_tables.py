@@ -22,8 +22,13 @@ STATS = Fold(Rows(","), (), (Grouping((KEY,), tuple(Slot(merge, VALUE) for merge
 
 @pytest.fixture(autouse=True)
 def _small_tables(monkeypatch):
-    monkeypatch.setattr(storage, "HUGE_PAGE", 256)
+    monkeypatch.setattr(storage, "_FIRST_CAPACITY", 2)
     monkeypatch.setattr(folder, "HUGE_PAGE", 1024)
+
+
+@pytest.fixture(autouse=True, params=[0, 1 << 60], ids=["optimized", "plain"])
+def _either_kind_of_chores(request, monkeypatch):
+    monkeypatch.setattr("keyfold.kernel.kernel.HEAVY_CHORE", request.param)
 
 
 def blocks_of(random, keys, prefixes, values):

@@ -28,7 +28,7 @@ class Texts:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Texts:
-        encoded = [text.encode() for text in texts]
+        encoded = list(map(str.encode, texts))
         return cls(len(texts), memoryview(b"".join(encoded)), _offsets_of(encoded))
 
     def joined(self) -> str:

@@ -41,8 +41,8 @@ class NativeFolder:
         self._program = program = kernel.program
         self._budget = budget
         self._emit = emit
-        self._scan = kernel.function("scan", 1)
-        self._frame = Frame()
+        self._scan = kernel.scanning().function("scan", 1)
+        self._frame = Frame(intern=kernel.scanning().address("intern"))
         self._regions: dict[str, Region] = {}
         self._arena: list[Region] = []
         self._arena_size = 0
@@ -77,7 +77,7 @@ class NativeFolder:
             raise self._failure
         if self._is_full():
             self.flush()
-        for table in self._tables:
+        for table in (*self._tables, self._pool):
             if table.is_crowded(frame.combined) and 3 * self._held() < self._budget:
                 table.double()
         declined = self._regions["declined"].view[: frame.declined_stop - frame.declined]
@@ -91,11 +91,9 @@ class NativeFolder:
             return
         self._frame.combined = combined
         self._arena += other._arena  # Tops point into it.
-        for native, mine, theirs in zip(
-            self._program.tables, self._tables, other._tables, strict=True
-        ):
-            if not native.grouping.bunches:  # Sorting those is better shared among the threads.
-                mine.absorb(theirs, ctypes.addressof(self._frame))
+        for index, table in enumerate(self._program.tables):
+            if not table.grouping.bunches:  # Sorting those is better shared among the threads.
+                self._tables[index].absorb(other._tables[index], ctypes.addressof(self._frame))
         if self._failure:
             raise self._failure
 
@@ -111,9 +109,10 @@ class NativeFolder:
 
     def _export(self, index: int) -> list[Column]:
         room = Region(1 + self._arena_size * self._has_bunches)
+        size = self._tables[index].filled + self._arena_size
         with self._tables[index].emptied() as (start, stop):
-            self.kernel.function(f"arrange{index}", 3)(start, stop, room.address)
-            export = self.kernel.function(f"export{index}", 4)
+            self.kernel.chore(f"arrange{index}", 3, size)(start, stop, room.address)
+            export = self.kernel.chore(f"export{index}", 4, size)
             return self._program.exporters[index].run(export, start, stop, room.view)
 
     def _point_at(self, block: Block) -> None:

@@ -43,7 +43,7 @@ class Frame(ctypes.Structure):
         *words("data size position name name_size"),  # The block.
         *words("starts ends marks suspects resume"),  # The batch's index.
         *words("staging scratch declined declined_stop lines combined"),
-        *words("arena arena_stop callback tables pool"),
+        *words("arena arena_stop callback tables pool intern"),
     ]
 
 

@@ -23,12 +23,12 @@ class Processor:
     def enabled(self) -> frozenset[str]:
         return frozenset(name[1:] for name in self.features.split(",") if name.startswith("+"))
 
-    def machine(self) -> llvm.TargetMachine:
+    def machine(self, *, optimizes: bool = True) -> llvm.TargetMachine:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         target = llvm.Target.from_triple(self.triple)
         return target.create_target_machine(
-            self.name, self.features, opt=1, reloc="pic", codemodel="small", jit=True
+            self.name, self.features, opt=int(optimizes), reloc="pic", codemodel="small", jit=True
         )
 
 
@@ -40,12 +40,17 @@ def host() -> Processor:
         return Processor(llvm.get_host_cpu_name())
 
 
-def optimize(source: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+def parse(source: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     module = llvm.parse_assembly(source, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
+    return module
+
+
+def optimize(source: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    module = parse(source, machine)
     # The code is written in its final shape, so a few passes do what the full pipeline would,
-    # in a fraction of its time.
+    # in a fraction of its time. NewGVN would gain a little, but is known to miscompile.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_instruction_combine_pass()
@@ -57,22 +62,26 @@ def optimize(source: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
 
 
 class MachineCode:
-    def __init__(self, source: str, processor: Processor) -> None:
+    def __init__(self, source: str, processor: Processor, *, optimized: bool = True) -> None:
         try:
             llvm.check_jit_execution()
         except OSError as error:
             raise KeyfoldError(
                 f"this system does not let keyfold run its kernel: {error}"
             ) from error
-        machine = processor.machine()
-        module = optimize(source, machine)
+        machine = processor.machine(optimizes=optimized)
+        module = (optimize if optimized else parse)(source, machine)
         self._engine = llvm.create_mcjit_compiler(module, machine)
         weakref.finalize(self, _dispose, self._engine, module).atexit = False
         self._engine.finalize_object()
 
+    def address(self, name: str) -> int:
+        """Give zero if there is no such function."""
+        return int(self._engine.get_function_address(name))
+
     def function(self, name: str, arity: int) -> Callable[..., int]:
         """The function lives only as long as this object does."""
-        return word_function(arity)(self._engine.get_function_address(name))  # type: ignore[no-any-return]
+        return word_function(arity)(self.address(name))  # type: ignore[no-any-return]
 
 
 def _dispose(engine: llvm.ExecutionEngine, module: llvm.ModuleRef) -> None:

@@ -123,7 +123,7 @@ class Record:
 
     def require(self, condition: Value) -> None:
         """Decline the record, which has changed nothing yet, unless a condition holds."""
-        self.code.jump_if(~condition, self.declined, likely=False)
+        self.code.jump_unless(condition, self.declined, holds=True)
 
     def scratch(self, size: Operand) -> Value:
         """Take room for a text that lasts until the batch is combined."""

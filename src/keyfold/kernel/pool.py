@@ -42,20 +42,17 @@ def allocate(frame: Staged, size: Operand) -> Value:
 
 
 def intern(record: Record, text: Text) -> Value:
-    stored = _call_intern(record.frame, text)
+    function = record.code.module.function("intern", 3, _write_intern)
+    stored = record.code.call(function, record.frame.address, text.start, text.stop)
     record.require(stored != 0)
     return stored
 
 
 def intern_or_give_up(frame: Staged, text: Text) -> Value:
-    stored = _call_intern(frame, text)
+    """Call the scan's `intern` from another module."""
+    stored = text.code.call_address(frame.intern.value, frame.address, text.start, text.stop)
     _or_give_up(stored)
     return stored
-
-
-def _call_intern(frame: Staged, text: Text) -> Value:
-    function = text.code.module.function("intern", 3, _write_intern)
-    return text.code.call(function, frame.address, text.start, text.stop)
 
 
 def ask(record: Record, text: Text, question: Question) -> Value:

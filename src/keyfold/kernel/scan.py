@@ -52,16 +52,19 @@ class Program:
         module = Module(features)
         self._index = index_function(module, fold.framing, self._style, sample.records)
         module.function("scan", 1, self._write_scan)
+        self.source = str(module.ir)
+
+        chores = Module(features)
         self.exporters = [Exporter(table) for table in self.tables]
         for index, (table, exporter) in enumerate(zip(self.tables, self.exporters, strict=True)):
-            module.function(f"pack{index}", 2, partial(write_pack, table.entry_size))
-            module.function(f"absorb{index}", 4, table.write_absorb)
-            module.function(f"arrange{index}", 3, table.write_arrange)
-            module.function(f"export{index}", 4, exporter.write)
+            chores.function(f"pack{index}", 2, partial(write_pack, table.entry_size))
+            chores.function(f"absorb{index}", 4, table.write_absorb)
+            chores.function(f"arrange{index}", 3, table.write_arrange)
+            chores.function(f"export{index}", 4, exporter.write)
         if "intern" in module.ir.globals:
-            module.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))
-            module.function("absorb_pool", 4, write_pool_absorb)
-        self.source = str(module.ir)
+            chores.function("pack_pool", 2, partial(write_pack, POOL_ENTRY_SIZE))
+            chores.function("absorb_pool", 4, write_pool_absorb)
+        self.chores = str(chores.ir)
 
     def _write_scan(self, code: Code, address: Value) -> Value:
         """Fold a block, and return how much of it is whole records."""

@@ -225,16 +225,23 @@ class Code:
             self.builder.branch(label)
 
     def jump_if(self, condition: Value, label: ir.Block, *, likely: bool | None = None) -> None:
-        onward = self.label()
-        branch = self.builder.cbranch(condition.ir, label, onward)
-        if likely is not None:
-            branch.set_weights([_USUALLY, _RARELY] if likely else [_RARELY, _USUALLY])
+        self._branch(condition, label, onward := self.label(), likely)
         self.builder.position_at_end(onward)
+
+    def jump_unless(self, condition: Value, label: ir.Block, *, holds: bool | None = None) -> None:
+        """`holds` says whether the condition usually does."""
+        self._branch(condition, onward := self.label(), label, holds)
+        self.builder.position_at_end(onward)
+
+    def _branch(self, condition: Value, yes: ir.Block, no: ir.Block, usual: bool | None) -> None:
+        branch = self.builder.cbranch(condition.ir, yes, no)
+        if usual is not None:
+            branch.set_weights([_USUALLY, _RARELY] if usual else [_RARELY, _USUALLY])
 
     @contextmanager
     def when(self, condition: Value, *, rarely: bool = False) -> Iterator[None]:
         after = self.label()
-        self.jump_if(~condition, after, likely=rarely or None)
+        self.jump_unless(condition, after, holds=False if rarely else None)
         yield
         self.place(after)
 

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 from keyfold.kernel.frame import TableHeader
 from keyfold.kernel.kernel import Kernel
-from keyfold.kernel.memory import HUGE_PAGE, Region
+from keyfold.kernel.memory import Region
 from keyfold.kernel.vectors import CHUNK
 
 _TRIAL = 2048
+_FIRST_CAPACITY = 2048
 
 
 class TableStorage:
@@ -22,7 +23,6 @@ class TableStorage:
         self._entry_size = entry_size
         self._region: Region | None = None
         self._capacity = self._limit = 0
-        self._first_capacity = 1 << max(1, (HUGE_PAGE // entry_size - 1).bit_length() - 1)
 
     @property
     def count(self) -> int:
@@ -33,20 +33,28 @@ class TableStorage:
         return self._capacity * self._entry_size
 
     @property
+    def filled(self) -> int:
+        return self.count * self._entry_size
+
+    @property
     def next_size(self) -> int:
         return self._next_after(self._capacity) * self._entry_size
 
     def make_room(self, count: int) -> None:
         if self._header.room >= count:
             return
-        capacity = max(self._capacity, self._first_capacity)
+        capacity = self._capacity or _FIRST_CAPACITY
         while self._limit_for(capacity) < self.count + count:
             capacity = self._next_after(capacity)
         self._move_to(capacity)
 
     def is_crowded(self, lookups: int) -> bool:
-        """Say whether the table has been searched often enough to repay making it sparser."""
-        return self.count > self._capacity // 4 and lookups > 4 * self._capacity
+        """A collision costs a mispredicted branch, and room costs fresh pages and cache.
+
+        So a table is made sparser once enough searches repay that, and the more so if it is small.
+        """
+        sparseness = 32 if self.size < 1 << 20 else 8 if self.size <= 4 << 20 else 4
+        return self.count * sparseness > self._capacity and lookups > 4 * self._capacity
 
     def double(self) -> None:
         self._move_to(2 * self._capacity)
@@ -69,8 +77,8 @@ class TableStorage:
     @contextmanager
     def emptied(self) -> Iterator[tuple[int, int]]:
         """Take the entries out, and lend them packed between two addresses."""
-        region, start, size = self._region, self._header.entries, self.count * self._entry_size
-        self._kernel.function(f"pack{self._name}", 2)(start, self._header.stop)
+        region, start, size = self._region, self._header.entries, self.filled
+        self._kernel.chore(f"pack{self._name}", 2, size)(start, self._header.stop)
         self.clear()
         if region:
             region.shrink(size + CHUNK)
@@ -81,7 +89,7 @@ class TableStorage:
         self._header.entries = self._header.stop = self._header.room = 0
 
     def _take_in(self, start: int, stop: int, adopter: int = 0) -> None:
-        absorb = self._kernel.function(f"absorb{self._name}", 4)
+        absorb = self._kernel.chore(f"absorb{self._name}", 4, max(self.filled, stop - start))
         absorb(ctypes.addressof(self._header), start, stop, adopter)
 
     def _next_after(self, capacity: int) -> int:
@@ -89,10 +97,7 @@ class TableStorage:
         return capacity * (4 if capacity * self._entry_size <= 32 << 20 else 2)
 
     def _limit_for(self, capacity: int) -> int:
-        """A collision costs a mispredicted branch, so a table is as sparse as its size allows."""
-        size = capacity * self._entry_size
-        eighths = 1 if size <= 4 << 20 else 2 if size <= 32 << 20 else 4 if size <= 256 << 20 else 5
-        return capacity * eighths // 8
+        return capacity * (4 if capacity * self._entry_size <= 256 << 20 else 5) // 8
 
     def _move_to(self, capacity: int) -> None:
         region = Region(capacity * self._entry_size + CHUNK)

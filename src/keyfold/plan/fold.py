@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import field, replace
 from typing import Protocol
 
@@ -15,8 +15,8 @@ from keyfold.kernel.columns import Column, Texts
 class Rekey(Protocol):
     """Work that depends only on a key, and so is done once for each key, after combining."""
 
-    def __call__(self, keys: Sequence[str]) -> Sequence[Sequence[str]]:
-        """Give the keys that count in the place of each: none, one or several."""
+    def __call__(self, keys: list[str]) -> tuple[list[str], list[int] | None]:
+        """Give the keys that count instead. Unless each has one, list the rows they came from."""
 
     def keeps_all(self, joined: str) -> bool:
         """Say, if it is quick to tell, that none of the keys joined in a text would change."""
@@ -73,11 +73,9 @@ def _rekeyed(partial: Partial, index: int, rekey: Rekey) -> Partial:
     if not column.count or rekey.keeps_all(column.joined()):
         return partial
     old = column.tolist()
-    results = rekey(old)
-    new = [key for keys in results for key in keys]
+    new, rows = rekey(old)
     columns = list(partial.columns)
-    if len(new) != len(old) or not all(results):
-        rows = [row for row, keys in enumerate(results) for _ in keys]
+    if rows is not None:
         columns = [other if other is column else other.take(rows) for other in columns]
     elif new == old:
         return partial

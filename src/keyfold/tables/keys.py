@@ -24,8 +24,8 @@ _NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 class Canonical:
     ignore_case: bool
 
-    def __call__(self, keys: Sequence[str]) -> Sequence[Sequence[str]]:
-        return [(canonical(key, self.ignore_case),) for key in keys]
+    def __call__(self, keys: list[str]) -> tuple[list[str], None]:
+        return [canonical(key, self.ignore_case) for key in keys], None
 
     def keeps_all(self, joined: str) -> bool:
         return canonical(joined, self.ignore_case) == joined

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from keyfold.engines.sql import Quantity
 from keyfold.engines.store import Store
@@ -26,19 +27,15 @@ def with_extremes(groupings: Sequence[Grouping], values: Sequence[Expr]) -> list
 
 def extremes(store: Store, value: Expr) -> list[str]:
     """Give a value's least and greatest over all keys, as they print."""
-    texts = []
+    queries = []
     for slot in extremes_of([value]):
         index = 0 if slot in store.groupings[0].slots else len(store.groupings) - 1
         grouping, relation = store.groupings[index], store.merged(index)
         column = relation.columns[len(grouping.keys) + grouping.slots.index(slot)]
         assert isinstance(column, Quantity)
-        overall = (
-            f"SELECT {slot.merge.value}({column.sql}) AS {column.sql} FROM ({relation.unmerged})"
-        )
-        [(text,)] = store.database.query(
-            f"SELECT {exact_field(column, None).text}::VARCHAR FROM ({overall})"
-        )
-        texts.append(text)
+        overall = exact_field(replace(column, sql=f"{slot.merge.value}({column.sql})"), None)
+        queries.append(f"(SELECT {overall.text}::VARCHAR FROM ({relation.unmerged}))")
+    [texts] = store.database.query(f"SELECT {', '.join(queries)}")
     return list(filter(None, texts))
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from itertools import chain
 
 from keyfold.errors import import_extra
 from keyfold.expr.cells import canonical
@@ -54,31 +54,45 @@ class Tokenizer:
     @property
     def framing(self) -> Runs:
         plain = Tokenizer(False, False, self.letters, chinese=False)
-        cuts = (code for code in range(128) if plain([f"a{chr(code)}b"]) == [["a", "b"]])
+        cuts = (code for code in range(128) if plain.words_in(f"a{chr(code)}b") == ["a", "b"])
         return Runs(bytes(cuts), _LONGEST_WORD)
 
-    def __call__(self, keys: Sequence[str]) -> Sequence[Sequence[str]]:
+    def __call__(self, keys: list[str]) -> tuple[list[str], list[int] | None]:
         # As one text with a line for each key, they pass through Python's own loops only once.
-        text = canonical("\n".join(keys), False)
-        if self.letters:
-            text = _OUTER_APOSTROPHES.sub(" ", text.translate(_LETTERS_ONLY))
-        if self.lower or self.ignore_case:
-            text = canonical(text.lower(), self.ignore_case)
-        found = list(map(str.split, text.split("\n")))
-        if self.chinese:
-            found = [[word for run in runs for word in _segment(run)] for runs in found]
-        if self.stopwords or self.filters:
-            found = [list(filter(self._is_wanted, words)) for words in found]
-        return found
+        text = self._respelled("\n".join(keys))
+        lines = text.split("\n")
+        if not self._looks_at_each and text.split() == lines:
+            return lines, None
+        found = list(map(self._words_of if self._looks_at_each else str.split, lines))
+        return [*chain.from_iterable(found)], [n for n, words in enumerate(found) for _ in words]
+
+    def words_in(self, text: str) -> list[str]:
+        return self._words_of(self._respelled(text))
 
     def keeps_all(self, joined: str) -> bool:
-        needs_each = (
-            self.chinese or self.stopwords or self.filters or (self.letters and "'" in joined)
-        )
-        return not needs_each and self([joined]) == [[joined]]
+        needs_each = self._looks_at_each or (self.letters and "'" in joined)
+        return not needs_each and self.words_in(joined) == [joined]
+
+    @property
+    def _looks_at_each(self) -> bool:
+        return bool(self.chinese or self.stopwords or self.filters)
+
+    def _respelled(self, text: str) -> str:
+        """Give the words their final form, with white space between them."""
+        text = canonical(text, False)
+        if self.letters:
+            text = _OUTER_APOSTROPHES.sub(" ", text.translate(_LETTERS_ONLY))
+        return canonical(text.lower(), self.ignore_case) if self.lower or self.ignore_case else text
+
+    def _words_of(self, text: str) -> list[str]:
+        runs = text.split()
+        words = (word for run in runs for word in _segment(run)) if self.chinese else runs
+        return list(filter(self._is_wanted, words))
 
     def _is_wanted(self, word: str) -> bool:
-        return word not in self.stopwords and evaluator(self.filters, ())(word, 0, "") is not None
+        if word in self.stopwords:
+            return False
+        return not self.filters or evaluator(self.filters, ())(word, 0, "") is not None
 
 
 def _segment(run: str) -> list[str]:

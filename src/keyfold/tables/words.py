@@ -43,7 +43,7 @@ def words(
         settings = job.settings
         tokenizer = Tokenizer(lower, settings.ignore_case, letters, chinese)
         listed = _read(os.fspath(stopwords)) if stopwords else ""
-        stopped = frozenset(word for line in tokenizer(listed.split("\n")) for word in line)
+        stopped = frozenset(tokenizer.words_in(listed))
         tokenizer = replace(tokenizer, stopwords=stopped, filters=_filters(settings))
 
         fold = Fold(tokenizer.framing, (), (counting((decoded(RECORD),)),))
