@@ -60,14 +60,15 @@ def register_size(count: int) -> int:
 
 
 class _Splat(ir.Value):  # type: ignore[misc]
-    """A vector of one repeated byte. llvmlite's own constants spell out every lane, slowly."""
+    """A vector of one repeated number. llvmlite's own constants spell out every lane, slowly."""
 
-    def __init__(self, kind: ir.VectorType, byte: int) -> None:
+    def __init__(self, kind: ir.VectorType, number: int) -> None:
         self.type = kind
-        self._byte = byte
+        self._number = number
 
     def get_reference(self) -> str:
-        return f"splat (i8 {(self._byte ^ 128) - 128})"
+        half = 1 << self.type.element.width - 1
+        return f"splat ({self.type.element} {(self._number ^ half) - half})"
 
 
 class Bytes:
@@ -101,9 +102,21 @@ class Bytes:
     def words_with_digits_as_zeros(self) -> list[Value]:
         builder = self._code.builder
         plain = builder.select(self._in(ord("0"), ord("9")), self._splat(ord("0")), self._vector)
-        words = builder.bitcast(plain, ir.VectorType(ir.IntType(64), self._type.count // 8))
-        lanes = map(ir.IntType(32), range(words.type.count))
-        return [Value(self._code, builder.extract_element(words, lane)) for lane in lanes]
+        return self._words_of(plain)
+
+    def as_digits(self, mask: Value) -> tuple[Value, list[Value]]:
+        """Say whether the bytes under a mask are digits, and give the number that each 8 spell."""
+        builder = self._code.builder
+        digits = builder.xor(self._vector, self._splat(ord("0")))
+        digits = builder.and_(digits, builder.bitcast(mask.ir, self._type))
+        are_digits = self._mask(builder.icmp_unsigned(">", digits, self._splat(9))) == 0
+        for size in (1, 2, 4):  # Join neighbours in lanes of twice their size.
+            lanes = ir.VectorType(ir.IntType(16 * size), self._type.count // (2 * size))
+            pairs = builder.bitcast(digits, lanes)
+            first = builder.and_(pairs, _Splat(lanes, (1 << 8 * size) - 1))
+            second = builder.lshr(pairs, _Splat(lanes, 8 * size))
+            digits = builder.add(builder.mul(first, _Splat(lanes, 10**size)), second)
+        return are_digits, self._words_of(digits)
 
     def store_flipped(self, address: Value, low: int, high: int, bits: int) -> None:
         """Store the bytes, with some bits flipped in those of a range."""
@@ -112,6 +125,12 @@ class Bytes:
         builder.store(
             builder.select(self._in(low, high), flipped, self._vector), address.pointer, 1
         )
+
+    def _words_of(self, vector: ir.Value) -> list[Value]:
+        builder = self._code.builder
+        words = builder.bitcast(vector, ir.VectorType(ir.IntType(64), self._type.count // 8))
+        lanes = map(ir.IntType(32), range(words.type.count))
+        return [Value(self._code, builder.extract_element(words, lane)) for lane in lanes]
 
     def _in(self, low: int, high: int) -> ir.Value:
         builder = self._code.builder

@@ -1,22 +1,37 @@
-"""Runs of digits, checked and converted up to eight at a time."""
+"""Runs of digits, checked and converted many at a time."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
+from operator import add
 
 from keyfold.kernel.lowering import Record
 from keyfold.kernel.staged import WORD, Value
+from keyfold.kernel.vectors import Bytes, register_size
 
 Mask = Callable[[Value, int], Value]
 
 
 def read_digits(record: Record, stop: Value, count: int, live: Mask | None, bits: int) -> Value:
     """Read the `count` places before an address. Those that `live` masks out count as zeros."""
-    total = record.code.constant(0, bits)
-    for done in range(0, count, WORD):
-        piece = _read_piece(record, stop - done, min(WORD, count - done), live)
-        total += piece.resize(bits) * 10**done
-    return total
+    if count <= WORD:
+        return (
+            _read_few(record, stop, count, live).resize(bits)
+            if count
+            else stop.code.constant(0, bits)
+        )
+    size = register_size(count)
+    address, wanted = (
+        stop - size,
+        stop.code.constant((1 << 8 * count) - 1 << 8 * (size - count), 8 * size),
+    )
+    are_digits, eights = Bytes(address, size).as_digits(
+        wanted & live(address, 8 * size) if live else wanted
+    )
+    record.require(are_digits)
+    pieces = zip(range(0, count, WORD), reversed(eights), strict=False)
+    return reduce(add, (piece.resize(bits) * 10**done for done, piece in pieces))
 
 
 def combine_digits(digits: Value, size: int) -> Value:
@@ -29,7 +44,7 @@ def combine_digits(digits: Value, size: int) -> Value:
     return digits
 
 
-def _read_piece(record: Record, stop: Value, count: int, live: Mask | None) -> Value:
+def _read_few(record: Record, stop: Value, count: int, live: Mask | None) -> Value:
     size = 1 << (count - 1).bit_length()
     address, bits = stop - size, max(32, 8 * size)
 
