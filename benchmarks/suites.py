@@ -53,10 +53,13 @@ _SHAPES = (
     # Aggregates
     stats("sum", d.STATIONS, agg="sum count"),
     stats("stdev", d.STATIONS, agg="stdev"),
+    stats("stdev-many-keys", d.CLICKS, agg="stdev"),
     stats("median", d.STATIONS, agg="median"),
     stats("median-full-precision", d.FULL_PRECISION, agg="median"),
+    stats("median-many-keys", d.CLICKS, agg="median"),
     stats("percentiles", d.REQUESTS, by="time:year", value="bytes", agg="p50 p90 p99"),
     stats("distinct", d.REQUESTS, by="status", value="client", agg="distinct"),
+    stats("distinct-10m", d.REQUESTS, by="page", value="client", agg="distinct"),
     # Filters
     stats("where-rare", d.REQUESTS, by="page", value="bytes", agg="sum", where="bytes>990000"),
     count("where-equal", d.SALES, by="region", where="channel=web"),
@@ -66,6 +69,7 @@ _SHAPES = (
     top("top-many-keys", d.CLICKS, n=3),
     top("top-smallest", d.STATIONS, n=5, smallest=True),
     top("top-distinct", d.WEATHER, by="1:month", n=5, distinct=True),
+    top("top-distinct-decimals", d.FULL_PRECISION, n=10, distinct=True),
     top("top-rows", d.FULL_PRECISION, n=3, rows=True),
     # count
     count("count", d.REQUESTS, by="client"),

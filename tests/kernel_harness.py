@@ -72,7 +72,15 @@ def merged(grouping, rows):
         def rank(item):
             return (EXACT.minus(item[0]), *item[1:2])
 
-        return {key: sorted(items, key=rank)[: top.n] for key, items in states.items()}
+        def best(items):
+            items = sorted(items, key=rank)
+            if top.distinct:
+                items = [
+                    item for n, item in enumerate(items) if not n or item[0] != items[n - 1][0]
+                ]
+            return items[: top.n]
+
+        return {key: best(items) for key, items in states.items()}
 
     if grouping.bunches:
         assert all(row[width:-1] == (min(row[-1]), max(row[-1]), len(row[-1])) for row in rows)

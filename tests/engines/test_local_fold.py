@@ -26,7 +26,8 @@ from keyfold.files import blocks
 from keyfold.files.blocks import Split
 from keyfold.files.sources import Source, find_sources
 from keyfold.kernel import kernel, storage
-from keyfold.plan.fold import FoldPlan, Scan
+from keyfold.kernel.columns import columns_of
+from keyfold.plan.fold import FoldPlan, Partial, Scan
 
 ROW = cells(RECORD, Shape(Rows(","), 2))
 KEY, VALUE = decoded(cell(ROW, 0)), number(cell(ROW, 1), NumberSpelling())
@@ -78,7 +79,7 @@ def rows_of(store, index):
             EXACT.scaleb(Decimal(value), -column.scale)
             if isinstance(column, Quantity) and value is not None
             else value
-            for value, column in zip(row, relation.columns, strict=True)
+            for value, column in zip(row, relation.columns, strict=False)
         )
         for row in store.database.query(relation.sql)
     ]
@@ -140,3 +141,16 @@ def test_a_glob_passes_over_hidden_folders(tmp_path):
     for pattern in ["_out/**", "_out/**/part-*"]:
         found = find_sources([str(tmp_path / pattern)])
         assert [source.path for source in found] == [str(tmp_path / "_out/part-0")]
+
+
+@pytest.mark.parametrize("keys", [1, 1000])
+def test_stray_rows_are_merged_with_the_rest(keys):
+    grouping, store = GROUPINGS[0], Store(GROUPINGS, Database(1 << 30, 2))
+    most = [(f"k{n}", n, None, n) for n in range(keys)]
+    strays = [("k0", Decimal("0.5"), -1, None), ("new", 0, None, None)]
+    for rows in (strays[:1], most, strays):
+        store.add(Partial(0, columns_of(grouping.columns, rows), is_final=True))
+    found = rows_of(store, 0)
+    assert ("ANTI JOIN" in store.merged(0).sql) == (keys > 1)
+    assert len(found) == keys + 1
+    assert merged(grouping, found) == merged(grouping, most + strays + strays[:1])

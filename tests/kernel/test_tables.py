@@ -53,18 +53,19 @@ def test_many_keys(budget, prefixes, seed, processor):
         (1, 3, 1 << 30),
         (2, 10**30, 1 << 30),
         (5, 20, 50_000),
-        (9, 50, 1 << 30),
+        (9, 4, 1 << 30),
         (100, 10**6, 1 << 30),
     ],
 )
 @pytest.mark.parametrize("label", [None, decoded(RECORD)])
+@pytest.mark.parametrize("distinct", [False, True])
 @pytest.mark.parametrize("seed", seeds(1))
-def test_top(n, size, budget, label, seed, processor):
+def test_top(n, size, budget, label, distinct, seed, processor):
     random = Random(seed)
     blocks = blocks_of(
         random, 30, ["k", "long" * 20], lambda: random.choice(["NA", random.randint(-size, size)])
     )
-    fold = Fold(Rows(","), (), (Grouping((KEY,), top=Top(VALUE, n, label)),))
+    fold = Fold(Rows(","), (), (Grouping((KEY,), top=Top(VALUE, n, label, distinct)),))
     assert check(fold, blocks, random, processor, budget=budget).native_share == 1
 
 

@@ -1,5 +1,7 @@
-"""Percentiles are exact, whether values are counted in pairs or kept in bunches."""
+"""Percentiles are exact, whether from pairs or from bunches; and so are deviations."""
 
+import statistics
+from decimal import Decimal
 from fractions import Fraction
 from random import Random
 
@@ -34,9 +36,10 @@ def test_percentiles_and_distinct(count, spread, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("count", [1, 2, 30, 30_000])
-@pytest.mark.parametrize("odd", ["7", "0.125", "1e-45"])
-def test_bunches_of_several_kinds_are_ranked_together(count, odd, tmp_path, capsys):
+@pytest.mark.parametrize("count", [1, 2, 1500, 30_000])
+@pytest.mark.parametrize(("odd", "bytes_in_list"), [("7", 50), ("0.125", 10**6), ("1e-45", 10**12)])
+def test_bunches_are_ranked_together(count, odd, bytes_in_list, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("keyfold.tables.ranks._BYTES_IN_LIST", bytes_in_list)
     random = Random(count)
     spreads = {"a": 10**6, "A": 10**4, "b": 3}
     rows = [(key, random.randint(-n, n)) for _ in range(count) for key, n in spreads.items()]
@@ -45,7 +48,7 @@ def test_bunches_of_several_kinds_are_ranked_together(count, odd, tmp_path, caps
 
     aggregates = [f"p{percent}" for percent in PERCENTS]
     *found, empty = keyfold.stats(
-        tmp_path / "v.csv", agg=aggregates, ignore_case=True, explain=True
+        tmp_path / "v.csv", agg=aggregates, ignore_case=True, memory="1GB", explain=True
     )
     assert "all of number" in capsys.readouterr().err
     assert empty == ("c", *[None] * len(PERCENTS))
@@ -53,3 +56,27 @@ def test_bunches_of_several_kinds_are_ranked_together(count, odd, tmp_path, caps
         values = sorted(Fraction(value) for other, value in rows if other.lower() == key)
         expected = [percentile(values, percent) for percent in PERCENTS]
         assert [Fraction(str(cell)) for cell in cells] == pytest.approx(expected, rel=1e-14)
+
+
+@pytest.mark.parametrize("count", [0, 5, 5000])
+def test_a_median_of_all(count, tmp_path):
+    (tmp_path / "v.csv").write_text("".join(["v\nNA\n", *(f"{n * n}\n" for n in range(count))]))
+    median = percentile([n * n for n in range(count)], 50) if count else None
+    assert list(keyfold.stats(tmp_path / "v.csv", all=True, agg="median", header=True)) == [
+        (median,)
+    ]
+
+
+@pytest.mark.parametrize("size", ["1e-200", "0.001", "1", "1e18", "1e200"])
+def test_a_deviation_is_the_nearest_double(size, tmp_path):
+    random = Random(size)
+    groups = {
+        f"k{n:02}": [random.randint(-99, 99) * Decimal(size) for _ in range(n)]
+        for n in range(1, 40)
+    }
+    rows = (f"{key},{value:e}\n" for key, values in groups.items() for value in values)
+    (tmp_path / "v.csv").write_text("".join(rows))
+    assert list(keyfold.stats(tmp_path / "v.csv", agg="stdev")) == [
+        (key, statistics.stdev(map(Fraction, values)) if len(values) > 1 else None)
+        for key, values in groups.items()
+    ]

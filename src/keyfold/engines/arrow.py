@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,8 +19,9 @@ _HUGEINT = '{"type_name":"hugeint","vendor_name":"DuckDB"}'
 class ArrowTable:
     """Its columns are named c0 and so on. DuckDB reads each of its pieces on one thread."""
 
-    def __init__(self, columns: Sequence[Column], pieces: int) -> None:
-        arrays, count = [_array(column) for column in columns], columns[0].count
+    def __init__(self, columns: Sequence[Column | array[Any]], pieces: int) -> None:
+        arrays = [_array(column) for column in columns]
+        count = len(arrays[0])
         schema = arrow.struct({f"c{index}": each.schema for index, each in enumerate(arrays)})
         size = max(_LEAST_ROWS, -(-count // pieces))
         self._pieces = [
@@ -31,7 +33,9 @@ class ArrowTable:
         return CArrayStream.from_c_arrays(self._pieces, self._pieces[0].schema).__arrow_c_stream__()
 
 
-def _array(column: Column) -> Any:
+def _array(column: Column | array[Any]) -> Any:
+    if isinstance(column, array):
+        return arrow.c_array(column)
     buffers: list[memoryview | None]
     if isinstance(column, Lists):
         items = _array(column.items)

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import threading
 import weakref
+from array import array
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -24,7 +25,7 @@ _LEAST_MEMORY_PER_THREAD = 75 << 20  # With less, DuckDB's sorts run out rather 
 
 class Database:
     def __init__(self, memory: int, threads: int) -> None:
-        self._memory = memory
+        self.memory = memory
         self._threads = max(1, min(threads, memory // _LEAST_MEMORY_PER_THREAD))
         self._lock = threading.RLock()
         self._connection: DuckDBPyConnection | None = None
@@ -46,7 +47,7 @@ class Database:
 
                 self._connection = duckdb.connect(
                     config={
-                        "memory_limit": f"{self._memory}B",
+                        "memory_limit": f"{self.memory}B",
                         "threads": self._threads,
                         "temp_directory": self.folder,
                         "autoinstall_known_extensions": False,
@@ -81,14 +82,14 @@ class Database:
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         return self.run(lambda connection: connection.execute(sql).fetchall())
 
-    def lend(self, name: str, columns: Sequence[Column]) -> None:
+    def lend(self, name: str, columns: Sequence[Column | array[Any]]) -> None:
         """Let queries read some columns where they lie, as a table with columns c0 and so on."""
         from keyfold.engines.arrow import ArrowTable
 
         table = ArrowTable(columns, 4 * self._threads)
         self.run(lambda connection: connection.register(name, table))
 
-    def load(self, statement: str, columns: Sequence[Column]) -> None:
+    def load(self, statement: str, columns: Sequence[Column | array[Any]]) -> None:
         """Run a statement that reads some columns as the table `batch`."""
         self.lend("batch", columns)
         self.run(lambda connection: connection.execute(statement).unregister("batch"))

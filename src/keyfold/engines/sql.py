@@ -20,6 +20,13 @@ def same_keys(keys: Sequence[str], one: str, other: str) -> str:
     return " AND ".join(f"{one}.{key} IS NOT DISTINCT FROM {other}.{key}" for key in keys) or "true"
 
 
+def window(keys: Sequence[str], order: Sequence[str] = ()) -> str:
+    """Describe a window on the rows with the same keys; with an order, on those up to this one."""
+    partition = f"PARTITION BY {', '.join(keys)}" if keys else ""
+    frame = f" ORDER BY {', '.join(order)} ROWS UNBOUNDED PRECEDING" if order else ""
+    return f"({partition}{frame})"
+
+
 def integer_type(bound: int) -> str:
     return "BIGINT" if bound < 1 << 63 else "HUGEINT" if bound < 10**MOST_DIGITS else "BIGNUM"
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from keyfold.engines.database import Database
-from keyfold.engines.sql import Quantity
-from keyfold.expr.fold import Grouping, Merge
+from keyfold.engines.sql import Quantity, same_keys, window
+from keyfold.expr.fold import Grouping, Merge, Top
 from keyfold.expr.nodes import Type
 from keyfold.frozen import frozen
 from keyfold.kernel.columns import Column, Lists, Numbers, columns_of
@@ -15,6 +15,7 @@ from keyfold.plan.fold import Partial
 
 Term = str | Quantity  # The SQL for a text, or for a number or a list of them.
 
+_FEW = 100
 _TYPE_OF_WIDTH = {8: "BIGINT", 16: "HUGEINT"}
 
 
@@ -35,7 +36,8 @@ class _Table:
     rows: str
     scales: list[int]
     bounds: list[int]
-    partials: list[bool] = field(default_factory=list)  # Whether each had unique keys.
+    has_unique_keys: bool
+    count: int = 0
 
 
 class Store:
@@ -53,7 +55,7 @@ class Store:
         select = ", ".join(f"c{index}::{kind} AS c{index}" for index, kind in enumerate(types))
         with self._lock:
             name = f"part{partial.grouping}_{len(tables)}"
-            fresh = _Table(name, scales, [0] * len(columns))
+            fresh = _Table(name, scales, [0] * len(columns), partial.has_unique_keys)
             table = tables.setdefault(name if partial.is_final else (*scales, *types), fresh)
             if partial.is_final:
                 self.database.lend(name, columns)
@@ -61,7 +63,8 @@ class Store:
             else:
                 verb = "CREATE TABLE {} AS" if table is fresh else "INSERT INTO {}"
                 self.database.load(f"{verb.format(table.rows)} SELECT {select} FROM batch", columns)
-            table.partials.append(partial.has_unique_keys)
+            table.has_unique_keys &= table is fresh
+            table.count += columns[0].count
             merges = _merges(self.groupings[partial.grouping])
             for index, (column, merge) in enumerate(zip(numbers, merges, strict=True)):
                 if isinstance(column, Numbers) and merge is Merge.SUM:
@@ -78,23 +81,56 @@ class Store:
             tables.clear()
 
     def merged(self, index: int) -> Relation:
-        """Give a row for each key; or each bunch; or for a top each candidate, yet to be ranked."""
+        """Give a row for each key, for each bunch, or for each value of a top with its `rank`."""
         grouping = self.groupings[index]
         if not self._tables[index]:
             self.add(Partial(index, columns_of(grouping.columns, []), has_unique_keys=False))
-        tables, merges = list(self._tables[index].values()), _merges(grouping)
+        tables = sorted(self._tables[index].values(), key=lambda table: -table.count)
         columns = _terms(tables, grouping)
         parts = [(f"FROM {table.rows}", _terms([table], grouping)) for table in tables]
-        union = " UNION ALL ".join(_aligned(*part, columns, grouping) for part in parts)
-        if grouping.many or [unique for table in tables for unique in table.partials] == [True]:
-            return Relation(union, columns, union, parts)
-        select = ", ".join(
-            f"{_aggregate(merge, column)} AS {column.sql}"
-            if merge and isinstance(column, Quantity)
-            else f"c{place}"
-            for place, (column, merge) in enumerate(zip(columns, merges, strict=True))
-        )
-        return Relation(f"SELECT {select} FROM ({union}) GROUP BY ALL", columns, union, parts)
+        largest, *others = (_aligned(*part, columns, grouping) for part in parts)
+        union = " UNION ALL ".join([largest, *others])
+        strays = sum(table.count for table in tables[1:])
+        if grouping.top:
+            sql = _ranked(union, _keys_of(grouping), grouping.top)
+        elif grouping.bunches:
+            sql = union
+        elif tables[0].has_unique_keys and tables[0].count >= _FEW * strays:
+            sql = _with_strays(largest, others, columns, grouping) if strays else largest
+        else:
+            sql = _grouped(union, columns, grouping)
+        return Relation(sql, columns, union, parts)
+
+
+def _keys_of(grouping: Grouping) -> list[str]:
+    return [f"c{place}" for place in range(len(grouping.keys))]
+
+
+def _with_strays(most: str, others: list[str], columns: list[Term], grouping: Grouping) -> str:
+    """Group only the keys that a few stray rows have, such as those that a kernel declined."""
+    strays = " UNION ALL ".join(others)
+    join = f"JOIN ({strays}) strays ON {same_keys(_keys_of(grouping), 'most', 'strays')}"
+    touched = _grouped(f"FROM ({most}) most SEMI {join} UNION ALL {strays}", columns, grouping)
+    return f"FROM ({most}) most ANTI {join} UNION ALL {touched}"
+
+
+def _grouped(rows: str, columns: list[Term], grouping: Grouping) -> str:
+    select = (
+        f"{_aggregate(merge, column)} AS {column.sql}"
+        if merge and isinstance(column, Quantity)
+        else f"c{place}"
+        for place, (column, merge) in enumerate(zip(columns, _merges(grouping), strict=True))
+    )
+    return f"SELECT {', '.join(select)} FROM ({rows}) GROUP BY ALL"
+
+
+def _ranked(rows: str, keys: list[str], top: Top) -> str:
+    value, position = (f"c{len(keys) + place}" for place in (0, 1))
+    order = [f"{value} DESC", position] if top.label else [f"{value} DESC"]
+    if top.distinct:
+        rows = f"FROM ({rows}) QUALIFY row_number() OVER {window([*keys, value], order)} = 1"
+    rank = f"row_number() OVER {window(keys, order)}"
+    return f"SELECT *, {rank} AS rank FROM ({rows}) QUALIFY rank <= {top.n}"
 
 
 def _merges(grouping: Grouping) -> list[Merge | None]:

@@ -39,13 +39,15 @@ class Top:
     value: Expr
     n: int
     label: Expr | None = None  # Text that is kept with each value, along with its position.
+    distinct: bool = False  # Equal values count once.
 
     @property
     def columns(self) -> tuple[Expr, ...]:
         return (self.value, POSITION, self.label) if self.label else (self.value,)
 
     def __str__(self) -> str:
-        return f"top {self.n} of {self.value}" + (f" with {self.label}" if self.label else "")
+        kept = f"top {self.n}{' distinct' * self.distinct} of {self.value}"
+        return f"{kept} with {self.label}" if self.label else kept
 
 
 @operation(Type.NUMBER, gives=Type.NUMBERS)

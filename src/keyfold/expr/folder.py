@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import decimal
-import heapq
 import operator
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any
 
 from keyfold.expr.evaluate import evaluator
-from keyfold.expr.fold import Bad, Fold, Grouping, Merge
+from keyfold.expr.fold import Bad, Fold, Grouping, Merge, Top
 from keyfold.expr.framing import decode
 from keyfold.expr.nodes import BadRecord
 from keyfold.expr.numbers import EXACT
@@ -19,6 +19,7 @@ _MERGES: dict[Merge, Callable[[Any, Any], Any]] = {
     Merge.MIN: min,
     Merge.MAX: max,
 }
+_SPARE_CANDIDATES = 16
 
 
 class PythonFolder:
@@ -85,17 +86,29 @@ class _PythonTable:
                     old = state[index]
                     state[index] = value if old is None else self._merges[index](old, value)
         elif kept[0] is not None:
-            item = (kept[0], -kept[1] if self._top.label else 0, kept)
-            if len(state) < self._top.n:
-                heapq.heappush(state, item)
-                self.size += 1
-            else:
-                heapq.heappushpop(state, item)
+            state.append(kept)
+            self.size += 1
+            if len(state) > 2 * self._top.n + _SPARE_CANDIDATES:
+                self.size -= len(state)
+                state[:] = _best(self._top, state)
+                self.size += len(state)
 
     def take_rows(self) -> list[tuple[Any, ...]]:
         states, self._states, self.size = self._states, {}, 0
         if self._top:
-            return [(*key, *kept) for key, heap in states.items() for *_, kept in heap]
+            return [
+                (*key, *kept) for key, some in states.items() for kept in _best(self._top, some)
+            ]
         if self._bunches:
             return [(*key, min(v), max(v), len(v), v) for key, v in states.items() if v]
         return [(*key, *state) for key, state in states.items()]
+
+
+def _best(top: Top, candidates: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    value = operator.itemgetter(0)
+    if top.label:
+        candidates.sort(key=operator.itemgetter(1))
+    candidates.sort(key=value, reverse=True)
+    if top.distinct:
+        candidates = [next(equals) for _, equals in groupby(candidates, value)]
+    return candidates[: top.n]

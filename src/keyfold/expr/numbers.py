@@ -5,7 +5,7 @@ from __future__ import annotations
 import decimal
 import re
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from keyfold.expr.cells import decoded, quoted
@@ -147,6 +147,7 @@ def two_readings(text: str) -> str:
     return f"could be {values}; add --decimal . or --decimal ,"
 
 
+@lru_cache(maxsize=256)  # With --skip-bad, the same few texts may come millions of times.
 def _why_no_number(text: str, spelling: NumberSpelling) -> str:
     decoded.meaning(text)
     if take_apart(text, spelling.point):

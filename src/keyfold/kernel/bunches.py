@@ -15,7 +15,7 @@ from keyfold.kernel.staged import Code, Value
 from keyfold.kernel.staging import Staging
 
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 64, 1 << 14  # Bytes of values.
-_SMALLEST_BUNCH, _LARGEST_BUNCH = 16, 1024
+_SMALLEST_BUNCH, _LARGEST_BUNCH = 64, 1024
 _LOOK_AHEAD = 128
 
 

@@ -23,19 +23,19 @@ _ENDLESS = 1 << 40  # No memory holds so many values.
 def make_top(top: Top, record: Record, staging: Staging, name: str) -> ShortTop | LongTop:
     value, *labelled = map(record.lower, top.columns)
     if top.n <= _MOST_IN_ENTRY and not labelled:
-        return ShortTop(top.n, value, staging)
-    label = (labelled[0], labelled[1]) if labelled else None
-    return LongTop(min(top.n, _ENDLESS), value, label, staging, name)
+        return ShortTop(top, value, staging)
+    return LongTop(top, value, (labelled[0], labelled[1]) if labelled else None, staging, name)
 
 
 class ShortTop:
     """The values lie in the table entry, the best first. The lowest number fills vacant places."""
 
-    def __init__(self, n: int, value: Exact, staging: Staging) -> None:
+    def __init__(self, top: Top, value: Exact, staging: Staging) -> None:
+        self._distinct = top.distinct
         self._number = value
         self._bits = value.mantissa.bits
         self._incoming = staging.put(value.or_else(lowest(self._bits)))
-        self.size = n * self._bits // 8
+        self.size = top.n * self._bits // 8
 
     def clear(self, home: Value) -> None:
         for place in self._places(home):
@@ -61,7 +61,10 @@ class ShortTop:
 
     def _insert(self, home: Value, value: Value) -> None:
         places = self._places(home)
-        with home.code.when(value > places[-1].value, rarely=True):
+        enters = value > places[-1].value
+        for place in places[:-1] if self._distinct else ():
+            enters &= value != place.value
+        with home.code.when(enters, rarely=True):
             for place in places:
                 held = place.value
                 place.value, value = held.max(value), held.min(value)
@@ -75,9 +78,9 @@ class LongTop:
     """
 
     def __init__(
-        self, n: int, value: Exact, label: tuple[Exact, Text] | None, staging: Staging, name: str
+        self, top: Top, value: Exact, label: tuple[Exact, Text] | None, staging: Staging, name: str
     ) -> None:
-        self._n = n
+        self._n, self._distinct = min(top.n, _ENDLESS), top.distinct
         self._number = value
         self._name = name
         self._bits = self._rank_bits = value.mantissa.bits
@@ -88,13 +91,12 @@ class LongTop:
             rank = rank.resize(self._rank_bits) << 64 | (~position.mantissa).resize(self._rank_bits)
             self._label = staging.put(text.start), staging.put(text.stop)
         self._rank = staging.put(rank)
-        # Only the ranks of missing values are not above this.
-        self._no_threshold = (lowest(self._bits) + 1 << self._rank_bits - self._bits) - 1
         self._node_size = self._rank_bits // 8 + (WORD if label else 0)
-        self.size = self._rank_bits // 8 + 2 * WORD
+        self.size = self._rank_bits // 8 + 3 * WORD
 
     def clear(self, home: Value) -> None:
-        self._threshold(home).value = self._no_threshold
+        """Only the ranks of missing values are not above this threshold."""
+        self._threshold(home).value = (lowest(self._bits) + 1 << self._rank_bits - self._bits) - 1
 
     def add(self, frame: Staged, home: Value, item: Value) -> None:
         code = home.code
@@ -109,15 +111,15 @@ class LongTop:
     @contextmanager
     def each(self, home: Value) -> Iterator[list[Exact | Text]]:
         code = home.code
-        with code.when(self._count(home).value > self._n):
+        with code.when(self._count(home).value > (1 if self._distinct else self._n)):
             self._keep_best(home)
         with self._nodes(home) as node:
-            rank = node.load(self._rank_bits)
-            value = (rank >> self._rank_bits - self._bits).resize(self._bits)
-            columns: list[Exact | Text] = [self._number.holding(value, code.constant(1, 1))]
+            columns: list[Exact | Text] = [
+                self._number.holding(self._value(node), code.constant(1, 1))
+            ]
             if self._label:
                 label = stored_text(self._stored(node).value)
-                columns += [Exact.whole(~rank.resize(64), 1 << 61), label]
+                columns += [Exact.whole(~node.load(), 1 << 61), label]
             yield columns
 
     def _threshold(self, home: Value) -> Cell:
@@ -128,6 +130,12 @@ class LongTop:
 
     def _list(self, home: Value) -> Cell:
         return Cell(self._count(home).address + WORD)
+
+    def _capacity(self, home: Value) -> Cell:
+        return Cell(self._list(home).address + WORD)
+
+    def _value(self, node: Value) -> Value:
+        return (node + (self._rank_bits - self._bits) // 8).load(self._bits)
 
     def _stored(self, node: Value) -> Cell:
         return Cell(node + self._rank_bits // 8)
@@ -161,23 +169,36 @@ class LongTop:
         write_stored(stored.value, label)
 
     def _new_node(self, frame: Staged, home: Value) -> Value:
-        code, count = home.code, self._count(home)
+        code, count, capacity = home.code, self._count(home), self._capacity(home)
         with code.when(count.value == 2 * self._n):
             self._keep_best(home)
-        # A list doubles on its way to 2N, which a threshold shows that it has reached.
-        is_growing = self._threshold(home).value == self._no_threshold
-        is_power = (count.value >= _FIRST_CAPACITY) & (count.value & count.value - 1 == 0)
-        with code.when(is_growing & ((count.value == 0) | is_power)):
-            capacity = (2 * count.value).max(_FIRST_CAPACITY).min(2 * self._n)
-            longer = allocate(frame, capacity * self._node_size)
+        with code.when(count.value == capacity.value):
+            doubled = (2 * count.value).max(_FIRST_CAPACITY).min(2 * self._n)
+            longer = allocate(frame, doubled * self._node_size)
             longer.copy_from(self._list(home).value, count.value * self._node_size)
-            self._list(home).value = longer
+            self._list(home).value, capacity.value = longer, doubled
         count.value += 1
         return self._node(home, count.value - 1)
 
     def _keep_best(self, home: Value) -> None:
-        last, stop = self._node(home, self._n - 1), self._node(home, self._count(home).value)
+        count, first, last = self._count(home), self._node(home, 0), self._node(home, self._n - 1)
         best_first = Ordering(self._node_size, self._rank_bits, descends=True)
-        best_first.select(self._list(home).value, stop, last)
-        self._count(home).value = self._n
-        self._threshold(home).value = last.load(self._rank_bits)
+        if self._distinct:
+            best_first.sort(first, self._node(home, count.value))
+            self._drop_repeats(home)
+        else:
+            best_first.select(first, self._node(home, count.value), last)
+        with home.code.when(count.value >= self._n):
+            count.value = self._n
+            self._threshold(home).value = last.load(self._rank_bits)
+
+    def _drop_repeats(self, home: Value) -> None:
+        """Nodes change places, since each has room for a label that is its own."""
+        code, bits = home.code, 8 * self._node_size
+        last = code.variable(self._node(home, 0))
+        with self._nodes(home) as node, code.when(self._value(node) != self._value(last.value)):
+            last.value += self._node_size
+            repeat = last.value.load(bits)
+            last.value.store(node.load(bits))
+            node.store(repeat)
+        self._count(home).value = (last.value - self._node(home, 0)) // self._node_size + 1

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from decimal import Context, Decimal
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Protocol
 
@@ -13,7 +14,7 @@ from keyfold.engines.sql import Quantity, integer_type
 from keyfold.errors import UsageError
 from keyfold.expr.fold import Merge, Slot
 from keyfold.expr.nodes import Expr
-from keyfold.expr.numbers import EXACT, Number, presence, squared
+from keyfold.expr.numbers import presence, squared
 from keyfold.frozen import frozen
 from keyfold.tables.ranks import Neighbours
 from keyfold.tables.results.fields import Field, approximate_field, exact_field, fifteen_digits
@@ -37,8 +38,8 @@ class Finisher(Protocol):
 
     def around(self, parts: int, whole: int) -> Neighbours: ...
 
-    def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
-        """Compute a double for each key, where SQL's arithmetic is too narrow to be exact."""
+    def in_python(self, function: Callable[..., float], *inputs: Quantity) -> str:
+        """Compute a double or NaN from each key's mantissas, where SQL cannot be exact."""
 
     def check_digits(self, total: Quantity, count: Quantity) -> None: ...
 
@@ -98,16 +99,27 @@ def _mean(finisher: Finisher, total: Quantity, count: Quantity) -> Field:
     return approximate_field(mean, finisher.decimals)
 
 
-def _stdev(finisher: Finisher, *kept: Quantity) -> Field:
-    return approximate_field(finisher.in_python(_sample_deviation, *kept), finisher.decimals)
+def _stdev(finisher: Finisher, total: Quantity, squares: Quantity, count: Quantity) -> Field:
+    scale = max(2 * total.scale, squares.scale)
+    unit, of_total, of_squares = (
+        10 ** (scale - own) for own in (0, 2 * total.scale, squares.scale)
+    )
+
+    def deviation(total: int, squares: int, count: int) -> float:
+        spread = count * squares * of_squares - total * total * of_total
+        return _root(spread, count * (count - 1) * unit) if count > 1 else math.nan
+
+    double = finisher.in_python(deviation, total, squares, count)
+    return approximate_field(double, finisher.decimals)
 
 
-def _sample_deviation(total: Number, squares: Number, count: int) -> float | None:
-    if count < 2:
-        return None
-    spread = EXACT.subtract(EXACT.multiply(count, squares), EXACT.multiply(total, total))
-    fine = Context(prec=25)
-    return float(fine.sqrt(fine.divide(spread, count * (count - 1))))
+def _root(numerator: int, denominator: int) -> float:
+    """Give the square root of a fraction, from so many bits that only the last rounding shows."""
+    shift = max(0, (denominator.bit_length() - numerator.bit_length()) // 2 + 96)
+    try:
+        return math.isqrt((numerator << 2 * shift) // denominator) / (1 << shift)
+    except OverflowError:
+        return math.inf
 
 
 def _distinct(finisher: Finisher) -> Field:

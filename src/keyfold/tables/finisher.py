@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 
 from keyfold.engines.sql import Quantity, same_keys
 from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError
-from keyfold.expr.numbers import EXACT, MOST_DIGITS
-from keyfold.kernel.columns import Texts
-from keyfold.tables.ranks import Neighbours, Ranks
+from keyfold.expr.numbers import MOST_DIGITS
+from keyfold.tables.ranks import BunchedRanks, Neighbours, Ranks
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -28,8 +27,8 @@ class KeyRows:
         self._distinct: dict[str, str] = {}
         self._computed = 0
 
-    @property
-    def sql(self) -> str:
+    def finish(self) -> str:
+        """Give the query, once the aggregates have asked for all that they need."""
         joined = [(ranks.columns, ranks.query()) for ranks in self._ranks.values()]
         joined += (([name], query) for name, query in self._distinct.items())
         columns = ["main.*", *(name for names, _ in joined for name in names)]
@@ -41,9 +40,12 @@ class KeyRows:
 
     def ranks(self, grouping: int) -> Ranks:
         if grouping not in self._ranks:
-            values, bunches = self.store.merged(grouping), self.store.groupings[grouping].bunches
-            ranks = Ranks(f"ranks{grouping}", values, self._keys, bunched=bool(bunches))
-            self._ranks[grouping] = ranks
+            arguments = f"ranks{grouping}", self.store.merged(grouping), self._keys
+            self._ranks[grouping] = (
+                BunchedRanks(*arguments, self.store.database)
+                if self.store.groupings[grouping].bunches
+                else Ranks(*arguments)
+            )
         return self._ranks[grouping]
 
     def distinct(self, grouping: int) -> Quantity:
@@ -57,7 +59,7 @@ class KeyRows:
     def has_any(self, condition: str) -> bool:
         return bool(self.store.database.query(f"FROM ({self._rows}) WHERE {condition} LIMIT 1"))
 
-    def compute(self, function: Callable[..., float | None], inputs: Sequence[Quantity]) -> str:
+    def compute(self, function: Callable[..., float], inputs: Sequence[Quantity]) -> str:
         """Add a column of doubles that Python works out, and give the SQL that reads it."""
         database = self.store.database
         self._computed += 1
@@ -68,12 +70,13 @@ class KeyRows:
             self._rows = "FROM numbered"
         answer = f"answer{self._computed}"
         database.query(f"CREATE TABLE {answer}s (n BIGINT, {answer} DOUBLE)")
-        select = f"SELECT n, {', '.join(f'{each.sql}::VARCHAR' for each in inputs)} FROM numbered"
-        insert = f"INSERT INTO {answer}s SELECT c0::BIGINT, try_cast(c1 AS DOUBLE) FROM batch"
+        select = f"SELECT n, {', '.join(each.sql for each in inputs)} FROM numbered"
+        insert = f"INSERT INTO {answer}s SELECT c0, nullif(c1, 'nan') FROM batch"
         done = 0
         while batch := database.query(f"{select} WHERE n > {done} AND n <= {done + _ROWS_AT_ONCE}"):
-            answers = [repr(function(*map(_number, row[1:], inputs))) for row in batch]
-            database.load(insert, [Texts.of([str(row[0]) for row in batch]), Texts.of(answers)])
+            numbers, *columns = zip(*batch, strict=True)
+            answers = map(function, *(map(int, column) for column in columns))
+            database.load(insert, [array("q", numbers), array("d", answers)])
             done += len(batch)
         self._rows += f" JOIN {answer}s USING (n)"
         return answer
@@ -94,7 +97,7 @@ class ValueFinisher:
     def around(self, parts: int, whole: int) -> Neighbours:
         return self._rows.ranks(self._grouping).around(parts, whole)
 
-    def in_python(self, function: Callable[..., float | None], *inputs: Quantity) -> str:
+    def in_python(self, function: Callable[..., float], *inputs: Quantity) -> str:
         return self._rows.compute(function, inputs)
 
     def check_digits(self, total: Quantity, count: Quantity) -> None:
@@ -109,7 +112,3 @@ class ValueFinisher:
             raise KeyfoldError(f"a sum of column {self._name} has more than {MOST_DIGITS} digits")
         if self._rows.has_any(f"isinf({total.double()})"):
             raise KeyfoldError(f"a sum of column {self._name} is out of range, past 1e308")
-
-
-def _number(mantissa: str, quantity: Quantity) -> Decimal:
-    return EXACT.scaleb(Decimal(mantissa), -quantity.scale)

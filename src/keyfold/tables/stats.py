@@ -47,7 +47,7 @@ def stats(
         rows = KeyRows(store, len(request.first.keys))
         keys = key_fields(request.first, rows.main, job.database)
         fields = [*keys, *plan.fields(rows)]
-        return job.finish(rows.sql, fields, [(key, False) for key in keys])
+        return job.finish(rows.finish(), fields, [(key, False) for key in keys])
 
 
 class _StatsPlan:

@@ -12,7 +12,6 @@ from keyfold.expr.fold import Grouping, Top
 from keyfold.expr.nodes import RECORD, Expr
 from keyfold.expr.numbers import negated
 from keyfold.tables import sentinels
-from keyfold.tables.aggregates import how_many
 from keyfold.tables.job import start_job
 from keyfold.tables.keys import canonical_keys, key_fields, key_headings
 from keyfold.tables.options import Options, Paths, Several, at_least
@@ -49,10 +48,8 @@ def top(
             if reading is request.first:
                 numbers[:] = [number]
             label = decoded(RECORD) if rows else None
-            kept = Top(negated(number) if smallest else number, n, label)
-            keys = reading.key_exprs
-            grouping = _once_each(keys, kept) if distinct else Grouping(keys, top=kept)
-            return sentinels.with_extremes([grouping], [number])
+            kept = Top(negated(number) if smallest else number, n, label, distinct)
+            return sentinels.with_extremes([Grouping(reading.key_exprs, top=kept)], [number])
 
         scans = request.scans(job.sources, plan)
         job.note_files(request.notes, request.warnings)
@@ -63,33 +60,12 @@ def top(
         store = job.run(scans, canonical_keys(scans, job.settings), headings)
         job.notes += sentinels.hints(name, sentinels.extremes(store, numbers[0]))
 
-        candidates = store.merged(0)
-        keys = key_fields(first, candidates, job.database)
-        ranked = candidates.columns[len(keys)]
+        best = store.merged(0)
+        keys = key_fields(first, best, job.database)
+        ranked = best.columns[len(keys)]
         assert isinstance(ranked, Quantity)
         shown = replace(ranked, sql=f"(-{ranked.sql})") if smallest else ranked
         rank = exact_field(Quantity("rank", 0, n), None)
         fields = [*keys, rank, exact_field(shown, job.settings.round)]
-        position, row = (f"c{len(candidates.columns) - back}" for back in (2, 1))
-        fields += [text_field(row)] if rows else []
-        source = _ranking(candidates.sql, len(keys), n, position if rows else None, distinct)
-        return job.finish(source, fields, [(field, False) for field in (*keys, rank)])
-
-
-def _once_each(keys: tuple[Expr, ...], kept: Top) -> Grouping:
-    """Make the value part of the key. Only a label needs a top, to keep the earliest."""
-    if kept.label:
-        return Grouping((*keys, kept.value), top=replace(kept, n=1))
-    return Grouping((*keys, kept.value), (how_many(kept.value),))
-
-
-def _ranking(candidates: str, key_count: int, n: int, position: str | None, distinct: bool) -> str:
-    keys, value = [f"c{place}" for place in range(key_count)], f"c{key_count}"
-    candidates = f"FROM ({candidates}) WHERE {value} IS NOT NULL"
-    if distinct and position:
-        same_value = f"PARTITION BY {', '.join([*keys, value])} ORDER BY {position}"
-        candidates += f" QUALIFY row_number() OVER ({same_value}) = 1"
-    by_key = f"PARTITION BY {', '.join(keys)}" if keys else ""
-    order = f"{value} DESC, {position}" if position else f"{value} DESC"
-    rank = f"row_number() OVER ({by_key} ORDER BY {order})"
-    return f"SELECT *, {rank} AS rank FROM ({candidates}) QUALIFY rank <= {n}"
+        fields += [text_field(str(best.columns[-1]))] if rows else []
+        return job.finish(best.sql, fields, [(field, False) for field in (*keys, rank)])

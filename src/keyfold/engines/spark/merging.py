@@ -32,7 +32,7 @@ class Merger:
             share = _share_of(relation.columns[: len(grouping.keys)], count)
             database.query(
                 "SET arrow_large_buffer_size = true; CREATE OR REPLACE TABLE shares AS"
-                f" SELECT *, {share} AS share FROM ({relation.sql}) {_best_only(grouping)}"
+                f" SELECT *, {share} AS share FROM ({relation.sql})"
                 " ORDER BY share"
             )
             for (number,) in database.query("SELECT DISTINCT share FROM shares"):
@@ -46,15 +46,6 @@ def _share_of(keys: list[Term], count: int) -> str:
     # Tasks may hold one number at different scales, but its leading digits are the same.
     texts = [key if isinstance(key, str) else f"rtrim({key.sql}::VARCHAR, '0')" for key in keys]
     return f"hash({', '.join(texts)}) % {count}" if texts and count > 1 else "0::BIGINT"
-
-
-def _best_only(grouping: Grouping) -> str:
-    if not grouping.top:
-        return ""
-    keys = [f"c{place}" for place in range(len(grouping.keys))]
-    window = f"PARTITION BY {', '.join(keys)} " * bool(keys) + f"ORDER BY c{len(keys)} DESC"
-    window += f", c{len(keys) + 1}" * bool(grouping.top.label)
-    return f"QUALIFY row_number() OVER ({window}) <= {grouping.top.n}"
 
 
 def _fetch(

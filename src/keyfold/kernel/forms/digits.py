@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
-from operator import add
 
 from keyfold.kernel.lowering import Record
 from keyfold.kernel.staged import WORD, Value
@@ -15,12 +13,9 @@ Mask = Callable[[Value, int], Value]
 
 def read_digits(record: Record, stop: Value, count: int, live: Mask | None, bits: int) -> Value:
     """Read the `count` places before an address. Those that `live` masks out count as zeros."""
+    zero = stop.code.constant(0, bits)
     if count <= WORD:
-        return (
-            _read_few(record, stop, count, live).resize(bits)
-            if count
-            else stop.code.constant(0, bits)
-        )
+        return _read_few(record, stop, count, live).resize(bits) if count else zero
     size = register_size(count)
     address, wanted = (
         stop - size,
@@ -31,7 +26,7 @@ def read_digits(record: Record, stop: Value, count: int, live: Mask | None, bits
     )
     record.require(are_digits)
     pieces = zip(range(0, count, WORD), reversed(eights), strict=False)
-    return reduce(add, (piece.resize(bits) * 10**done for done, piece in pieces))
+    return sum((piece.resize(bits) * 10**done for done, piece in pieces), zero)
 
 
 def combine_digits(digits: Value, size: int) -> Value:
