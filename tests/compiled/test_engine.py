@@ -56,6 +56,8 @@ def test_a_kernel_is_built_to_decline_some(same, monkeypatch):
     ("program", "said"),
     [
         ("lines.keyBy(len).values().max(key=len)", "keyBy > values > max\n"),
+        ("lines.sample(False, 0.5).pipe('sort').glom().count()", "sample > pipe > glom > count\n"),
+        ("lines.keyBy(len).join(sc.parallelize([(1, 2)])).count()", "cogroup > join > count\n"),
         ("lines.map(len).takeOrdered(1)", "map > takeOrdered\n"),
         ("sc.parallelize([(1, 2)]).partitionBy(2).take(1)", "parallelize > partitionBy\n"),
         ("lines.keyBy(len).sortByKey().saveAsTextFile(f'{path}2')", "sortByKey > saveAsTextFile"),

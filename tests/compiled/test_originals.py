@@ -1,5 +1,7 @@
 """Files that change after a compiled stage has skipped storing their rows."""
 
+from unittest import mock
+
 import pytest
 
 from keyfold.engines.local.compiled import originals
@@ -52,6 +54,13 @@ def test_a_file_that_is_too_large_to_copy_is_never_read_changed(run, monkeypatch
         assert "has changed" in outcome
     else:
         assert outcome == run(program(use, change), TEXT, compiling=False).outcome
+
+
+def test_copies_are_in_the_folder_of_the_context(run, monkeypatch):
+    spy = mock.Mock(wraps=originals.tempfile)
+    monkeypatch.setattr(originals, "tempfile", spy)
+    scratch = run(program("rows", "written") + "\nresult = sc._engine._scratch", TEXT).outcome
+    assert [repr(call.kwargs["dir"]) for call in spy.method_calls] == [scratch, scratch]
 
 
 def test_what_is_not_cached_reads_the_new_file(same):

@@ -20,6 +20,12 @@ class Engine(Protocol):
     ) -> list[list[Any]]:
         """Apply an action to some partitions, and list what it gave for each."""
 
+    def suits_one_task(self, node: Node, stages: int) -> bool:
+        """Tell whether one task could stand in for some stages that read a node.
+
+        To know its size, this may run the stages that lead to it.
+        """
+
     def explain(self, node: Node) -> str:
         """Say, for each stage up to a node, what is compiled or why not."""
 

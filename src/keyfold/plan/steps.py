@@ -28,6 +28,7 @@ class StepKind(Enum):
 class Step:
     kind: StepKind
     function: Function
+    name: str = ""  # Of the method that the program called, if the kind does not tell.
 
 
 def apply_steps(steps: Iterable[Step], index: int, rows: Rows, sort: Sorter) -> Rows:

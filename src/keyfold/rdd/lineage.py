@@ -169,10 +169,12 @@ class Lineage:
             return self._node(), ()
         return self._base, self._steps
 
-    def _then(self, kind: StepKind, function: Function, keeps_keys: bool = False) -> RDD[Any]:
+    def _then(
+        self, kind: StepKind, function: Function, keeps_keys: bool = False, name: str = ""
+    ) -> RDD[Any]:
         base, steps = self._open_end()
         partitioner = self.partitioner if keeps_keys else None
-        return self._derive(base, (*steps, Step(kind, function)), partitioner)
+        return self._derive(base, (*steps, Step(kind, function, name)), partitioner)
 
     def _derive(
         self, base: Node, steps: tuple[Step, ...] = (), partitioner: Partitioner | None = None

@@ -11,7 +11,7 @@ from keyfold.plan.captured import capture
 from keyfold.plan.combiners import Combiner
 from keyfold.plan.nodes import Node, Shuffle
 from keyfold.plan.partitioners import HashPartitioner, Partitioner, portable_hash
-from keyfold.plan.steps import Function, Rows
+from keyfold.plan.steps import Function, Rows, StepKind
 from keyfold.rdd.transformations import Transformations
 
 if TYPE_CHECKING:
@@ -111,16 +111,16 @@ class Pairs(Transformations):
         return self._cogroup([other, *others], None).mapValues(_as_iterables)
 
     def join(self, other: RDD[Any], numPartitions: int | None = None) -> RDD[Any]:
-        return self._join(other, numPartitions, (), ())
+        return self._join("join", other, numPartitions, (), ())
 
     def leftOuterJoin(self, other: RDD[Any], numPartitions: int | None = None) -> RDD[Any]:
-        return self._join(other, numPartitions, (), (None,))
+        return self._join("leftOuterJoin", other, numPartitions, (), (None,))
 
     def rightOuterJoin(self, other: RDD[Any], numPartitions: int | None = None) -> RDD[Any]:
-        return self._join(other, numPartitions, (None,), ())
+        return self._join("rightOuterJoin", other, numPartitions, (None,), ())
 
     def fullOuterJoin(self, other: RDD[Any], numPartitions: int | None = None) -> RDD[Any]:
-        return self._join(other, numPartitions, (None,), (None,))
+        return self._join("fullOuterJoin", other, numPartitions, (None,), (None,))
 
     def subtractByKey(self, other: RDD[Any], numPartitions: int | None = None) -> RDD[Any]:
         return self._cogroup([other], numPartitions).flatMapValues(_unmatched)
@@ -147,10 +147,10 @@ class Pairs(Transformations):
         return self._shuffle(parents, partitioner, combiners.Cogroup())
 
     def _join(
-        self, other: RDD[Any], partitions: int | None, no_left: Rows, no_right: Rows
+        self, name: str, other: RDD[Any], partitions: int | None, no_left: Rows, no_right: Rows
     ) -> RDD[Any]:
         matching = partial(_match_values, no_left, no_right)
-        return self._cogroup([other], partitions).mapPartitions(matching, True)
+        return self._cogroup([other], partitions)._then(StepKind.MAP_PARTITIONS, matching, True, name)
 
     def _shuffle(
         self,

@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 from keyfold.plan.actions import Count
-from keyfold.plan.steps import Rows
+from keyfold.plan.steps import Rows, StepKind
 from keyfold.rdd.transformations import Transformations
 
 if TYPE_CHECKING:
@@ -23,14 +23,14 @@ class Sampling(Transformations):
         """Take each row with a probability, or with replacement so many times on average."""
         _require_non_negative("the fraction", fraction)
         drawing = partial(_draw, withReplacement, fraction, _settle(seed))
-        return self.mapPartitionsWithIndex(drawing, True)
+        return self._then(StepKind.MAP_PARTITIONS_WITH_INDEX, drawing, True, "sample")
 
     def sampleByKey(
         self, withReplacement: bool, fractions: Mapping[Any, float], seed: int | None = None
     ) -> RDD[Any]:
         _require_non_negative("a fraction", *fractions.values())
         drawing = partial(_draw, withReplacement, fractions, _settle(seed))
-        return self.mapPartitionsWithIndex(drawing, True)
+        return self._then(StepKind.MAP_PARTITIONS_WITH_INDEX, drawing, True, "sampleByKey")
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list[RDD[Any]]:
         """Give each row to exactly one of several RDDs."""

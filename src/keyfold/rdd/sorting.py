@@ -7,7 +7,6 @@ from operator import itemgetter
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, cast
 
-from keyfold.engines.local.rdds.engine import LocalEngine
 from keyfold.plan.combiners import Cogroup, GroupByKey
 from keyfold.plan.nodes import Collection, Shuffle
 from keyfold.plan.partitioners import portable_hash
@@ -70,14 +69,13 @@ class Sorting(Pairs):
 
     def _is_small_shuffle(self) -> bool:
         """Tell whether these rows are so few, and so cheap, that workers would only add work."""
-        engine, (base, steps) = self.ctx._engine, self._open_end()
+        base, steps = self._open_end()
         return (
-            isinstance(engine, LocalEngine)
-            and isinstance(base, Shuffle)
+            isinstance(base, Shuffle)
             # The size of a shuffle leaves out the values of its large groups.
             and not isinstance(base.combiner.copy_apart(), GroupByKey | Cogroup)
             and all(_is_trivial(step.function) for step in steps)
-            and engine.suits_one_task(base, _STAGES)
+            and self.ctx._engine.suits_one_task(base, _STAGES)
         )
 
     def _sort_partitions(self, ascending: bool, keyfunc: Function) -> RDD[Any]:

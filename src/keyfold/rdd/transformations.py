@@ -55,7 +55,7 @@ class Transformations(Lineage):
 
     def glom(self) -> RDD[Any]:
         """Turn each partition into one list."""
-        return self.mapPartitions(_as_one_list)
+        return self._then(StepKind.MAP_PARTITIONS, _as_one_list, name="glom")
 
     def pipe(
         self, command: str, env: Mapping[str, str] | None = None, checkCode: bool = False
@@ -63,7 +63,8 @@ class Transformations(Lineage):
         """Send each partition through a command, a line for each row."""
         from keyfold.rdd.piping import pipe_rows
 
-        return self.mapPartitions(partial(pipe_rows, command, dict(env or {}), checkCode))
+        piping = partial(pipe_rows, command, dict(env or {}), checkCode)
+        return self._then(StepKind.MAP_PARTITIONS, piping, name="pipe")
 
     def union(self, other: RDD[Any]) -> RDD[Any]:
         return self.ctx.union([self, other])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -54,6 +56,7 @@ class SparkCompiler(Compiler):
     ) -> None:
         host = Host(
             Resources(1, feeds.cluster.task_memory),
+            os.path.abspath(settings.temporary_folder or tempfile.gettempdir()),
             is_checkpoint=feeds.checkpoints.__contains__,
             is_cached=feeds.caches.__contains__,
             run_in_python=lambda *stage: None,  # Spark's tasks meet the exception soon enough.

@@ -55,6 +55,9 @@ class SparkEngine(StagedEngine[FeedSurvey]):
         done = sum((feed.stage, 0, index) in self._finished for index, feed in cache.items())
         return done == node.partitions or self._compiler.originals.was_skipped(node)
 
+    def suits_one_task(self, node: Node, stages: int) -> bool:
+        return False  # Spark does not say how large a shuffle is.
+
     def share(self, value: Captured[Any]) -> Shared:
         return self._shipper.share(value)
 

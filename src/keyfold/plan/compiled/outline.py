@@ -33,6 +33,8 @@ def _name_of(part: object) -> str:
             return f"textFile({part.paths})"
         case Collection():
             return "parallelize"
+        case Step(name=name) if name:
+            return name
         case Step(StepKind.MAP, itemgetter() as getter) if getter.__reduce__()[1] in ((0,), (1,)):
             return str(getter(("keys", "values")))
         case Step(StepKind.SORT_ASCENDING | StepKind.SORT_DESCENDING):

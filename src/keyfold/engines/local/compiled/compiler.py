@@ -38,6 +38,7 @@ class Host:
     """What a compiler needs of its engine."""
 
     resources: Resources
+    temporary_folder: str  # It need not exist yet.
     is_checkpoint: Callable[[Node], bool]
     is_cached: Callable[[Node], bool]
     run_in_python: Callable[[Node, Goal, list[int]], object]  # For the exception that it raises.
@@ -49,7 +50,7 @@ class Compiler:
         """A stage that reads fewer bytes stays in Python, and with None every stage does."""
         self._host = host
         self._least_input = least_input
-        self.originals = Originals()
+        self.originals = Originals(host.temporary_folder)
         self._stand_ins = WeakKeyDictionary[Node, Node | None]()
         self._sieves = WeakKeyDictionary[Node, "Sieve | None"]()
         self._verdicts = WeakKeyDictionary[Node, str]()  # By shuffle, or by an action's node.

@@ -16,6 +16,7 @@ from operator import attrgetter
 from typing import IO
 from weakref import WeakKeyDictionary, WeakSet
 
+from keyfold.engines.local.rdds.folders import make_folder
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import writing
 from keyfold.plan.compiled.chains import chain_of
@@ -29,7 +30,8 @@ _ownership = attrgetter("st_nlink", "st_mode", "st_uid", "st_gid")
 
 
 class Originals:
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder  # For copies.
         self._first_seen = WeakKeyDictionary[TextFile, list[object]]()
         self._held = WeakKeyDictionary[TextFile, dict[str, _Held]]()
         self._copies = WeakKeyDictionary[TextFile, TextFile]()
@@ -56,8 +58,9 @@ class Originals:
                 self._held[source] = {path: _Held(path) for path in _paths(source)}
             files = self._held.get(source, {}).values()
             if is_cache and sum(file.size for file in files) <= _MOST_COPIED:
+                make_folder(self._folder)
                 for file in files:
-                    file.detach()
+                    file.detach(self._folder)
 
     def was_skipped(self, node: Node) -> bool:
         return node in self._skipped
@@ -65,6 +68,10 @@ class Originals:
     def forget(self, node: Node) -> None:
         self._skipped.discard(node)
         self._rescued.pop(node, None)
+
+    def close(self) -> None:
+        """Let go of the files. Windows would not remove a folder with an open one."""
+        self._held.clear()
 
     def as_first_read(self, node: Node) -> Node:
         """Give what Python has to compute for a node: if it was skipped, the rows of that time."""
@@ -86,7 +93,8 @@ class Originals:
                 " checkpoint the RDD, or set KEYFOLD_COMPILE=0"
             )
         with writing("a temporary copy of the input"):
-            folder = tempfile.mkdtemp(prefix="keyfold-")
+            make_folder(self._folder)
+            folder = tempfile.mkdtemp(prefix="keyfold-", dir=self._folder)
             weakref.finalize(copy, shutil.rmtree, folder, ignore_errors=True)
             paths = {path: os.path.join(folder, str(number)) for number, path in enumerate(held)}
             for path, file in held.items():
@@ -107,10 +115,10 @@ class _Held:
         self._take(open(path, "rb"))  # noqa: SIM115
         self.size = self._status.st_size
 
-    def detach(self) -> None:
+    def detach(self, folder: str) -> None:
         """Change to a nameless copy, which nothing can write to and no crash leaves behind."""
         if self._path:
-            copy = tempfile.TemporaryFile()  # noqa: SIM115
+            copy = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
             try:
                 self.write_to(copy)
             except OSError:

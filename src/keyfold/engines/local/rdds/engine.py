@@ -67,10 +67,13 @@ class _Survey(Survey[_Cached, _Shuffled]):
 
 class LocalEngine(StagedEngine[_Survey]):
     def __init__(self, settings: Settings) -> None:
+        parent = os.path.abspath(settings.temporary_folder or tempfile.gettempdir())
+        self._scratch = os.path.join(parent, f"keyfold-{os.urandom(8).hex()}")  # Made if needed.
         shelf = Shelf[_Cached, _Shuffled]()
         this = weakref.proxy(self)  # A cycle would put off the clean-up.
         host = Host(
             Resources(settings.workers, settings.memory),
+            self._scratch,
             is_checkpoint=shelf.checkpoints.__contains__,
             is_cached=shelf.caches.__contains__,
             run_in_python=lambda *stage: this._run_in_python(*stage),
@@ -79,8 +82,6 @@ class LocalEngine(StagedEngine[_Survey]):
         super().__init__(shelf, Compiler(host, settings.least_compiled))
         self._small_input = settings.small_input
         self._table_memory = settings.memory // settings.workers // TABLES_PER_TASK
-        parent = os.path.abspath(settings.temporary_folder or tempfile.gettempdir())
-        self._scratch = os.path.join(parent, f"keyfold-{os.urandom(8).hex()}")  # Made if needed.
         self._dispatcher = Dispatcher(
             settings.workers, self._scratch, settings.environment, settings.preparation
         )
@@ -95,7 +96,6 @@ class LocalEngine(StagedEngine[_Survey]):
         return is_full or self._compiler.originals.was_skipped(node)
 
     def suits_one_task(self, node: Node, stages: int) -> bool:
-        """Run what leads to a node. Say if one task could stand in for some stages that read it."""
         with self._job():
             stage = Stage([(node, index) for index in range(node.partitions)], _ALL_ROWS)
             size = self._make_ready(stage).input_bytes
@@ -115,6 +115,7 @@ class LocalEngine(StagedEngine[_Survey]):
         return copy_into(os.path.join(self._scratch, "files"), path)
 
     def stop(self) -> None:
+        self._compiler.originals.close()
         self._clean_up()
 
     @contextmanager
