@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from keyfold.engines.local.compiled import forecast, splits
+from keyfold.engines.local.compiled import forecast, results, splits
 from keyfold.kernel.kernel import Kernel
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -157,3 +157,16 @@ def test_the_command_explains_and_loads_only_what_it_needs(tmp_path, switch, sai
     )
     assert done.stdout == f"1500000\n{['llvmlite'] * int(switch)}\n"
     assert said in done.stderr
+
+
+@pytest.mark.parametrize("declined", ["", "1_0\n7_000\n"])
+@pytest.mark.parametrize("partitions", [1, 3])
+def test_many_keys_keep_their_partitions_and_order(same, monkeypatch, partitions, declined):
+    monkeypatch.setattr(results, "BATCH_ROWS", 7)
+    source = """
+        pairs = lines.map(lambda l: (int(l), (int(l) % 7, 1)))
+        sums = pairs.reduceByKey(lambda a, b: (a[0] + b[0], a[1] + b[1]))
+        result = sums.glom().collect(), sums.sortBy(lambda p: (-p[1][0], p[0])).glom().collect()
+    """
+    numbers = "".join(f"{n * 37 % 300}\n" for n in range(400))
+    assert same(source, numbers + declined + numbers, partitions=partitions).is_compiled

@@ -5,8 +5,9 @@ import io
 import marshal
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field
+from itertools import chain
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +17,8 @@ from keyfold.frozen import frozen
 from keyfold.plan.handles import Handle
 
 T = TypeVar("T", covariant=True)
+
+BATCH_ROWS = 1 << 12
 
 _ABOUT_THE_PROCESS = {
     "__main__",
@@ -50,14 +53,26 @@ class Captured(Generic[T]):
         return value
 
 
-def capture(value: T, *, is_tree: bool = False) -> Captured[T]:  # type: ignore[misc]
-    """With `is_tree`, no part is shared or holds itself, so none has to be remembered."""
+def capture(value: T) -> Captured[T]:  # type: ignore[misc]
     file = io.BytesIO()
     pickler = _WatchfulPickler(file)
-    pickler.fast = is_tree
     pickler.dump(value)
     shares_state = not pickler.packages <= _SAFE_TO_SHARE
     return Captured(file.getvalue(), shares_state, frozenset(pickler.handles))
+
+
+def capture_rows(rows: Sequence[Any]) -> Captured[Iterable[Any]]:
+    """Capture rows in batches, which pickle faster, and are unpickled only as they are read."""
+    starts = range(0, len(rows), BATCH_ROWS)
+    return end_to_end([capture(rows[start : start + BATCH_ROWS]) for start in starts])
+
+
+def end_to_end(batches: Sequence[Captured[Iterable[Any]]]) -> Captured[Iterable[Any]]:
+    return Captured(
+        pickle.dumps(_Batches([batch.pickled for batch in batches])),
+        any(batch.shares_state for batch in batches),
+        frozenset(handle for batch in batches for handle in batch.handles),
+    )
 
 
 def dumps(value: object) -> bytes:
@@ -65,6 +80,14 @@ def dumps(value: object) -> bytes:
     file = io.BytesIO()
     _Pickler(file).dump(value)
     return file.getvalue()
+
+
+@frozen
+class _Batches:
+    pickles: list[bytes]
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(map(pickle.loads, self.pickles))
 
 
 class _ApartUnpickler(pickle.Unpickler):

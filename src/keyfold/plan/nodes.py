@@ -6,7 +6,6 @@ Nodes compare by identity, and engines keep a node's stored results for as long 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Any
@@ -19,12 +18,12 @@ from keyfold.frozen import frozen
 from keyfold.plan.captured import Captured
 from keyfold.plan.combiners import Combiner
 from keyfold.plan.partitioners import Partitioner
-from keyfold.plan.steps import Step
+from keyfold.plan.steps import Rows, Step
 
 
 @frozen(eq=False)
 class Collection:
-    slices: tuple[Captured[Sequence[Any]], ...]
+    slices: tuple[Captured[Rows], ...]
     length: int
     origin: Node | None = field(default=None, repr=False)  # What the rows were computed from.
 

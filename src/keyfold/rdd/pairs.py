@@ -150,7 +150,9 @@ class Pairs(Transformations):
         self, name: str, other: RDD[Any], partitions: int | None, no_left: Rows, no_right: Rows
     ) -> RDD[Any]:
         matching = partial(_match_values, no_left, no_right)
-        return self._cogroup([other], partitions)._then(StepKind.MAP_PARTITIONS, matching, True, name)
+        return self._cogroup([other], partitions)._then(
+            StepKind.MAP_PARTITIONS, matching, True, name
+        )
 
     def _shuffle(
         self,

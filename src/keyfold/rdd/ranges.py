@@ -8,7 +8,9 @@ from operator import itemgetter
 from typing import Any
 
 from keyfold.frozen import frozen
-from keyfold.plan.captured import capture
+from keyfold.plan.captured import capture_rows
+from keyfold.plan.columns import Zipped
+from keyfold.plan.ordering import sorted_by
 from keyfold.plan.partitioners import RangePartitioner
 from keyfold.plan.steps import Function, Rows, identity
 
@@ -52,13 +54,17 @@ class Ranges:
             return
         partitioner = self.partitioner(chain.from_iterable(map(self.sample, lists)))
         places = partitioner.locate([pair[0] for pair in pairs])
-        parts: list[list[Any]] = [[] for _ in range(self.count)]
+        parts: list[tuple[list[Any], list[Any]]] = [([], []) for _ in range(self.count)]
         for (key, value), place in zip(pairs, places, strict=True):
-            parts[place].append((key, value))
-        for part in parts:
-            part.sort(key=pair_key(self.keyfunc), reverse=not self.ascending)
-        rows = (part if keeps_keys else [pair[1] for pair in part] for part in parts)
-        yield partitioner, tuple(map(capture, rows)), len(pairs)
+            keys, values = parts[place]
+            keys.append(key)
+            values.append(value)
+        slices = []
+        for keys, values in parts:
+            ranks = keys if self.keyfunc is identity else [self.keyfunc(key) for key in keys]
+            rows = Zipped(tuple, (keys, values)) if keeps_keys else values
+            slices.append(capture_rows(sorted_by(rows, ranks, not self.ascending)))
+        yield partitioner, tuple(slices), len(pairs)
 
 
 def pair_key(keyfunc: Function) -> Function:

@@ -41,6 +41,8 @@ class GroupRewrite:
         for step in original:
             if row is not None:
                 function, row = self._rewrite_step(reducers, step, row)
+                if function is tuple and step.kind is StepKind.MAP_VALUES:  # They are in one.
+                    continue
                 step = Step(step.kind, function)
             self.steps.append(step)
         if row is not None:

@@ -6,9 +6,8 @@ shape := Type | None | OPAQUE | Nest(class, shape...)
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 from operator import itemgetter
-from typing import Any, Final, Literal
+from typing import Final, Literal
 
 from keyfold.expr.nodes import Expr, Type
 from keyfold.expr.python.values import (
@@ -23,6 +22,7 @@ from keyfold.expr.python.values import (
 )
 from keyfold.expr.refusal import Refusal
 from keyfold.frozen import frozen
+from keyfold.plan.columns import Column, Zipped
 
 OPAQUE: Final = "opaque"  # A part that nothing looks at.
 
@@ -34,7 +34,6 @@ class Nest:
 
 
 Shape = Type | Nest | Literal["opaque"] | None
-Column = Sequence[Any]
 
 
 class Misfit(Exception):
@@ -92,15 +91,12 @@ def fill(shape: Shape, leaves: Iterator[Value]) -> Value:
     return shape and next(leaves)
 
 
-def build(shape: Shape, columns: Iterator[Column], count: int) -> list[Any]:
+def build(shape: Shape, columns: Iterator[Column], count: int) -> Column:
     """Make rows from a column for each leaf."""
     if not isinstance(shape, Nest):
-        return list(next(columns)) if shape else [None] * count
-    members = [build(member, columns, count) for member in shape.members]
-    rows = zip(*members, strict=True) if members else [()] * count
-    if shape.kind in (tuple, list):
-        return list(rows if shape.kind is tuple else map(list, rows))
-    return list(starmap(shape.kind, rows))
+        return next(columns) if shape else [None] * count
+    members = tuple(build(member, columns, count) for member in shape.members)
+    return Zipped(shape.kind, members) if members else [shape.kind() for _ in range(count)]
 
 
 def take_apart(shape: Shape, rows: Column) -> list[Column]:

@@ -5,41 +5,36 @@ from __future__ import annotations
 from typing import Any
 
 from keyfold.engines.local.compiled.splits import Abandoned, Folded
-from keyfold.expr.python.values import TYPES
 from keyfold.expr.refusal import spelled
 from keyfold.plan import actions, combiners
 from keyfold.plan.actions import Action
-from keyfold.plan.captured import Captured, capture
+from keyfold.plan.captured import BATCH_ROWS, Captured, capture, capture_rows, end_to_end
+from keyfold.plan.columns import Column, Zipped, take
 from keyfold.plan.compiled.endings import Keying
-from keyfold.plan.compiled.shapes import containers_in
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.nodes import Collection, Shuffle
 
 
 def shuffle_results(shuffle: Shuffle, stage: CompiledStage, folded: Folded) -> Collection:
     keys, results = folded.parts.get(0, ([], [])) if stage.is_whole else _merged(shuffle, folded)
-    partitioner, rows = shuffle.partitioner.copy_apart(), keys
-    if stage.keying is Keying.PAIRS:
-        rows = list(zip(keys, results, strict=True))
-    partitions: list[list[Any]] = [rows]
-    if shuffle.partitions > 1:
-        if not partitioner.is_portable(keys):
-            raise Abandoned("only a worker can hash its keys")
-        partitions = [[] for _ in range(shuffle.partitions)]
-        for row, place in zip(rows, partitioner.locate(keys), strict=True):
-            partitions[place].append(row)
-    # A class, such as a named tuple's, has to be pickled only once.
-    is_tree = stage.is_whole and containers_in(stage.key) <= {tuple} and _is_builtin(results[:1])
-    return Collection(tuple(capture(part, is_tree=is_tree) for part in partitions), len(rows))
+    rows = Zipped(tuple, (keys, results)) if stage.keying is Keying.PAIRS else keys
+    if shuffle.partitions == 1:
+        return Collection((capture_rows(rows),), len(rows))
+    partitioner, stretch = shuffle.partitioner.copy_apart(), BATCH_ROWS * shuffle.partitions
+    if not partitioner.is_portable(keys):
+        raise Abandoned("only a worker can hash its keys")
+    partitions: list[list[Captured[Column]]] = [[] for _ in range(shuffle.partitions)]
+    for start in range(0, len(keys), stretch):
+        piles: list[list[int]] = [[] for _ in partitions]
+        for row, place in enumerate(partitioner.locate(keys[start : start + stretch]), start):
+            piles[place].append(row)
+        for batches, pile in zip(partitions, piles, strict=True):
+            if pile:
+                batches.append(capture(take(rows, pile)))
+    return Collection(tuple(map(end_to_end, partitions)), len(rows))
 
 
-def _is_builtin(value: Any) -> bool:
-    if type(value) in (tuple, list):
-        return all(map(_is_builtin, value))
-    return value is None or type(value) in TYPES
-
-
-def _merged(shuffle: Shuffle, folded: Folded) -> tuple[list[Any], list[Any]]:
+def _merged(shuffle: Shuffle, folded: Folded) -> tuple[Column, Column]:
     combiner, states = shuffle.combiner.copy_apart(), dict[Any, Any]()
     assert isinstance(
         combiner, combiners.CombineByKey | combiners.AggregateByKey | combiners.ReduceByKey
@@ -65,6 +60,6 @@ def action_results(action: Captured[Action], folded: Folded, partitions: int) ->
         keys, results = folded.parts[index]
         if isinstance(own, actions.CountByValue):
             return list(zip(keys, results, strict=True))
-        return list(results[0]) if isinstance(own, actions.Top) else results
+        return list(results[0] if isinstance(own, actions.Top) else results)
 
     return list(map(of_partition, range(partitions)))

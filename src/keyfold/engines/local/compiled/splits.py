@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
 from keyfold.engines.local.compiled.leavings import Leavings
 from keyfold.engines.local.compiled.table import Table
@@ -19,12 +18,14 @@ from keyfold.errors import KeyfoldError
 from keyfold.expr.flow import ENTRIES_PER_BYTE
 from keyfold.expr.fold import Bad, Top
 from keyfold.expr.framing import Span
+from keyfold.expr.nodes import Type
 from keyfold.expr.refusal import Refusal, spelled
 from keyfold.files.blocks import Block, Split
 from keyfold.files.sources import Source
 from keyfold.files.streams import Stream
 from keyfold.frozen import frozen
-from keyfold.plan.compiled.shapes import Column, Misfit, build, leaf_types
+from keyfold.plan.columns import Column
+from keyfold.plan.compiled.shapes import Misfit, build, leaf_types
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.compiled.tallies import from_words
 from keyfold.plan.fold import FoldPlan, Partial, Scan
@@ -46,7 +47,7 @@ class Abandoned(Refusal):
 class Folded:
     """Pairs of key and result, in the order in which the keys first appeared."""
 
-    parts: dict[int, tuple[list[Any], list[Any]]]  # By split; all under 0 if they were one whole.
+    parts: dict[int, tuple[Column, Column]]  # By split; all under 0 if they were one whole.
     declined: int
     lines: int
 
@@ -81,15 +82,12 @@ def tabulate(
 
 def finish_tables(
     stage: CompiledStage, tables: dict[int, Table]
-) -> dict[int, tuple[list[Any], list[Any]]]:
+) -> dict[int, tuple[Column, Column]]:
     parts = {}
     with _merging():
         for split, table in sorted(tables.items()):
-            order, [results] = table.order(), stage.tally.finish(table.columns)
-            parts[split] = (
-                list(map(table.keys.__getitem__, order)),
-                list(map(results.__getitem__, order)),
-            )
+            [results] = stage.tally.finish(table.columns)
+            parts[split] = table.in_order(results)
     return parts
 
 
@@ -145,7 +143,10 @@ class _Run:
         if isinstance(top := stage.kept[-1], Top):
             columns = _gather_best(columns, len(kinds), top)
         leaves = map(from_words, columns[: len(kinds)], kinds)
-        self._merge(build(stage.key, leaves, len(columns[-1])), columns[len(kinds) :])
+        keys = list(build(stage.key, leaves, len(columns[-1])))
+        # To a kernel, 0.0 and -0.0 are two keys.
+        are_distinct = partial.has_unique_keys and Type.FLOAT not in kinds
+        self._merge(keys, columns[len(kinds) :], are_distinct=are_distinct)
 
     def clear(self) -> None:
         self.tables.clear()
@@ -170,14 +171,16 @@ class _Run:
             self.failures[position] = Abandoned(f"a declined line raised {spelled(error)}", split)
         return [Bad(position, b"", "")] if position in self.failures else []
 
-    def _merge(self, keys: Column, columns: list[Column], declined: int = 0) -> None:
+    def _merge(
+        self, keys: Column, columns: list[Column], declined: int = 0, *, are_distinct: bool = False
+    ) -> None:
         with self._lock:
             self.declined += declined
             if keys:
                 split = columns[0][0] // ENTRIES_PER_BYTE >> self.plan.offset_bits
                 table = self.tables[split if self.plan.apart else 0]
                 self._keys_left += len(table.keys)
-                table.add(keys, columns)
+                table.add(keys, columns, are_distinct=are_distinct)
                 self._keys_left -= len(table.keys)
         if self._keys_left < 0:
             raise Abandoned(_TOO_MANY_KEYS)

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from keyfold.expr.fold import Merge, Top
-from keyfold.plan.compiled.shapes import Column
+from keyfold.plan.columns import Column, take
 from keyfold.plan.compiled.tallies import FIRST, Kept
 
 
@@ -20,11 +20,15 @@ class Table:
         self.columns: dict[Kept, list[Any]] = {one: [] for one in kept}
         self._places: dict[Any, int] = {}
 
-    def add(self, keys: Column, columns: Sequence[Column]) -> None:
+    def add(self, keys: Column, columns: Sequence[Column], *, are_distinct: bool = False) -> None:
         """Merge rows in. Their keys may repeat."""
-        if not self.keys and len(set(keys)) == len(keys):  # Often there is no more to come.
-            self.keys = list(keys)
+        if len(keys) > 2 * len(self.keys) and (are_distinct or len(set(keys)) == len(keys)):
+            # Often these are all the keys, or all but those of a few declined lines.
+            fewer = self.keys, list(self.columns.values())
+            self.keys, self._places = list(keys), {}
             self.columns = dict(zip(self.columns, map(list, columns), strict=True))
+            keys, columns = fewer
+        if not keys:
             return
         self._places = self._places or dict(zip(self.keys, count()))
         places: list[Any] = list(map(self._places.get, keys))
@@ -38,9 +42,13 @@ class Table:
         for (kept, states), values in list(zip(self.columns.items(), columns, strict=True))[1:]:
             _merge(kept, states, zip(places, values, strict=True))
 
-    def order(self) -> list[int]:
-        """List the rows as their keys first appeared."""
-        return sorted(range(len(self.keys)), key=self.columns[FIRST].__getitem__)
+    def in_order(self, results: Column) -> tuple[Column, Column]:
+        """Give the keys, and a column that goes with them, as the keys first appeared."""
+        firsts = self.columns[FIRST]
+        if firsts == sorted(firsts):  # As a kernel gives them.
+            return self.keys, results
+        order = sorted(range(len(firsts)), key=firsts.__getitem__)
+        return take(self.keys, order), take(results, order)
 
     def _add_new(self, keys: Column, columns: Sequence[Column], places: list[Any]) -> list[int]:
         """Append a row for each new key, find the places of the other rows, and list those."""
@@ -58,7 +66,7 @@ class Table:
 
 
 def _take(column: Column, rows: list[int]) -> Any:
-    return column if len(rows) == len(column) else list(map(column.__getitem__, rows))
+    return column if len(rows) == len(column) else take(column, rows)
 
 
 def _merge(kept: Kept, states: list[Any], updates: zip[tuple[Any, Any]]) -> None:

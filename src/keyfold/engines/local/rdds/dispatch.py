@@ -11,12 +11,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from keyfold.engines.local.rdds.tasks import Outcome, Task
+from keyfold.engines.threads import sharing_the_gil
 from keyfold.plan.partitioners import Partitioner
 
 if TYPE_CHECKING:
     from keyfold.engines.local.rdds.pool import Call, Pool
 
 _PATIENCE_SECONDS = 0.1  # About what it costs to start the workers.
+_SECONDS_PER_ROW = 1e-6  # About what it costs to bring a row back from one.
 
 
 class Dispatcher:
@@ -42,24 +44,32 @@ class Dispatcher:
         """Run tasks in this process, but hand on those still waiting if they prove slow."""
         waiting = deque(tasks)
         handed: list[Call | Exception] = []
+        deliveries: list[int] = []
+        finished = threading.Event()
 
         def hand_on() -> None:
+            waited = 0.0
+            while (allowed := _PATIENCE_SECONDS + sum(deliveries) * _SECONDS_PER_ROW) > waited:
+                if finished.wait(allowed - waited):
+                    return
+                waited = allowed
             # From the far end, so that the tasks left to the driver are the first ones.
             taken = list(_drain(waiting.pop))
             try:
-                handed.extend(self._submit(task.run) for task in reversed(taken))
+                with sharing_the_gil():
+                    handed.extend(self._submit(task.run) for task in reversed(taken))
             except Exception as error:
                 handed.append(error)
 
-        timer = threading.Timer(_PATIENCE_SECONDS, hand_on)
+        timer = threading.Thread(target=hand_on)
         if len(tasks) > 1 and self._workers > 1:
             timer.start()
         try:
             for task in _drain(waiting.popleft):
                 # A worker would not have the driver's decimal precision or NumPy error state.
-                yield Context().run(task.run, self._locate)
+                yield Context().run(task.run, self._locate, deliveries.append)
         finally:
-            timer.cancel()
+            finished.set()
             if timer.ident:
                 timer.join()
         for call in handed:

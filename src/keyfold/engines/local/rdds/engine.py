@@ -160,8 +160,10 @@ class LocalEngine(StagedEngine[_Survey]):
             sink = survey.stage.sink(index, checkpoint)
             spills = os.path.join(folder.path, f"spills-{len(tasks)}")
             tasks.append(Task(number, index, reader, sink, folder.path, spills, self._table_memory))
+        # Rows that start and end in the driver often take longer to send than to work on.
+        size = survey.input_bytes - (survey.held_bytes if survey.stage.goal == _ALL_ROWS else 0)
         # One task gains nothing from a worker, whatever it reads.
-        is_small = (survey.input_bytes if len(tasks) > 1 else 0) < self._small_input
+        is_small = (size if len(tasks) > 1 else 0) < self._small_input
         here = is_small and not survey.shares_state
         run = self._dispatcher.run_here if here else self._dispatcher.run_in_workers
         outputs = []

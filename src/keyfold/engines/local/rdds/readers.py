@@ -28,7 +28,7 @@ Reader = Callable[[Workspace], Iterator[Any]]
 _LONGEST_QUOTE = 200
 
 
-def read_slice(rows: Captured[Sequence[Any]], space: Workspace) -> Iterator[Any]:
+def read_slice(rows: Captured[Rows], space: Workspace) -> Iterator[Any]:
     return iter(rows.copy())
 
 

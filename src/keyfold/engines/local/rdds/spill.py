@@ -13,6 +13,7 @@ from typing import Any
 from keyfold.engines.local.rdds.memory import estimate_size, remaining, stretches, until_full
 from keyfold.engines.local.rdds.store import Spool, Stored
 from keyfold.frozen import frozen
+from keyfold.plan.ordering import sorted_by
 from keyfold.plan.steps import Function, Rows
 
 _FAN_IN = 32  # Runs merged at once.
@@ -41,12 +42,10 @@ class Spiller:
         rows = iter(rows)
         load = self._load(rows)
         if not (rest := remaining(rows)):
-            load.sort(key=key, reverse=descending)
-            return iter(load)
+            return _sorted(load, key, descending)
         spool, runs = Spool(self.folder), []
         while load:
-            load.sort(key=key, reverse=descending)
-            runs.append(spool.store(load))
+            runs.append(spool.store(_sorted(load, key, descending)))
             load.clear()
             load = self._load(rest)
         return _merge(runs, key, descending, spool)
@@ -120,6 +119,15 @@ def scatter(rows: Rows, places: list[int], buckets: list[list[Stored]], spool: S
     for bucket, pile in zip(buckets, piles, strict=True):
         if pile:
             bucket.append(spool.store(pile))
+
+
+def _sorted(load: list[Any], key: Function, descending: bool) -> Iterator[Any]:
+    return _holding(load, iter(sorted_by(load, [key(row) for row in load], descending)))
+
+
+def _holding(load: list[Any], rows: Iterator[Any]) -> Iterator[Any]:
+    """Keep a load until its rows are read. They are freed faster in the order they were made."""
+    yield from rows
 
 
 def _drain(table: dict[Any, Any], positions: Rows) -> Iterator[_Entry]:

@@ -73,6 +73,7 @@ class Survey(ABC, Generic[Cached, Shuffled]):
     def __init__(self, stage: Stage, shelf: Shelf[Cached, Shuffled], compiler: Compiler) -> None:
         self.stage = stage
         self.input_bytes = 0
+        self.held_bytes = 0  # Those of them that are in the driver's memory.
         self.shares_state = False
         self._shelf = shelf
         self._compiler = compiler
@@ -120,7 +121,9 @@ class Survey(ABC, Generic[Cached, Shuffled]):
         match node := self._compiler.stand_in(node):
             case nodes.Collection(slices, length):
                 self._note(slices[index])
-                self.input_bytes += length * _BYTES_PER_ROW // len(slices)
+                size = length * _BYTES_PER_ROW // len(slices)
+                self.input_bytes += size
+                self.held_bytes += size
                 return partial(readers.read_slice, slices[index])
             case nodes.TextFile():
                 split = node.splits[index]

@@ -13,12 +13,11 @@ from keyfold.engines.local.rdds.folders import make_folder
 from keyfold.files.output import writing
 from keyfold.files.sources import reading
 from keyfold.frozen import frozen
-from keyfold.plan.captured import dumps
+from keyfold.plan.captured import BATCH_ROWS, dumps
 from keyfold.plan.steps import Rows
 
 UNPICKLED_GROWTH = 16  # Objects may take so many times the bytes of their pickles.
 _BATCH_BYTES = 1 << 15  # A merge holds one batch of each run, so they are small.
-_BATCH_ROWS = 1 << 12
 _IN_MEMORY_BYTES = 1 << 15
 _HEADER = 8  # Each batch follows its size.
 
@@ -118,7 +117,7 @@ class Spool:
             pending += _framed(pickled)
             count += len(batch)
             fitting = _BATCH_BYTES * len(batch) // len(pickled)
-            self._batch_rows = max(1, min(fitting, 4 * self._batch_rows, _BATCH_ROWS))
+            self._batch_rows = max(1, min(fitting, 4 * self._batch_rows, BATCH_ROWS))
             if len(pending) > 8 * _BATCH_BYTES:
                 self._append(pending)
         if self._written == start and len(pending) <= self._room:

@@ -20,6 +20,7 @@ class Workspace:
     folder: str  # For the task's output, which outlives it.
     spiller: Spiller
     locate: Locator = locate_here
+    on_delivery: Callable[[int], None] | None = None  # In the driver, is told of rows not pickled.
     describe_position: Callable[[], str | None] | None = None  # Set by the reader of a text file.
 
     def new_spool(self, whole: bool = False) -> Spool:
