@@ -16,7 +16,6 @@ from keyfold.kernel.staging import Staging
 
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 64, 1 << 14  # Bytes of values.
 _SMALLEST_BUNCH, _LARGEST_BUNCH = 64, 1024
-_LOOK_AHEAD = 128
 
 
 class _Chain(ctypes.Structure):
@@ -57,7 +56,6 @@ class NativeBunches:
             code.jump_if(code.call(extend, frame.address, home) == 0, done)
         cursor = chain.cursor.value
         cursor.store(self._value.load(item))
-        (cursor + _LOOK_AHEAD).prefetch()
         chain.cursor.value = cursor + self._present.load(item).resize(64) * self._width
         code.place(done)
 

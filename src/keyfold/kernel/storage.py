@@ -70,7 +70,7 @@ class TableStorage:
                 before, until = self.count, min(stop, start + at_once * self._entry_size)
                 self._take_in(start, until, frame)
                 expected = (self.count - before) * (stop - until) // (until - start)
-                if self.count + expected > self._capacity * 3 // 4:
+                if self.count + expected > self._capacity * 7 // 8:  # In order, probes are cheap.
                     self.make_room(expected)
                 start, at_once = until, (self._capacity - self.count) // 2
 
