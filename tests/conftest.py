@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from keyfold.cli.main import execute
+from keyfold.cli.group import execute
 from keyfold.engines.local import tuner
 
 pytest_plugins = ["s3_server"]

@@ -1,4 +1,4 @@
-"""The processors and memory that this process may use."""
+"""The processors and memory that this process may use, and how it hashes."""
 
 import math
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from keyfold.errors import UsageError
 
+HASH_SEED = "0"  # The PYTHONHASHSEED of PySpark's workers, and of ours.
 _CGROUP = Path("/sys/fs/cgroup")
 _MEMORY_IF_UNKNOWN = 4 << 30
 _M_ARENA_MAX = -8

@@ -211,9 +211,9 @@ def test_unused_names_do_not_hide_a_split_number(either_path, run):
 
 @pytest.mark.parametrize(
     ("values", "count"),
-    [("1.1 1.10", 2), ("1.1 1.9 1.10 1.1", 3), ("7 7.0 7.00 7.5", 2), ("1.10 1.25 2 2.00", 3)],
+    [("1.5 1.50", 1), ("7 7.0 7.00 7.5", 2), ("7 007", 2), ("7 7.0 7B", 3)],
 )
-def test_versions_are_distinct_and_equal_numbers_are_not(run, values, count):
+def test_codes_are_distinct_and_equal_numbers_are_not(run, values, count):
     text = "".join(f"a,{value}\n" for value in values.split())
     assert run("stats --agg distinct", text).rows == [f"a|{count}"]
 

@@ -1,7 +1,5 @@
 """What `run` and `shell` share: the options and the set-up for a user's PySpark code."""
 
-import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +7,6 @@ import click
 
 from keyfold.engines.spark.masters import parse_conf, require_valid
 from keyfold.machine import parse_size
-from keyfold.plan.partitioners import HASH_SEED
 
 _OPTIONS = (
     click.option(
@@ -34,7 +31,6 @@ def program_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def prepare_for_pyspark(master: str | None, memory: str | None, conf: tuple[str, ...]) -> None:
-    _restart_with_fixed_hashes()
     from keyfold.rdd.conf import system_properties
     from keyfold.rdd.imports import replace_pyspark
 
@@ -45,11 +41,3 @@ def prepare_for_pyspark(master: str | None, memory: str | None, conf: tuple[str,
     if memory:
         system_properties["keyfold.memory"] = str(parse_size(memory))
     replace_pyspark()
-
-
-def _restart_with_fixed_hashes() -> None:
-    """Give the driver the workers' hash seed, so that sets have one order wherever a task runs."""
-    # Windows cannot replace a process.
-    if os.name == "posix" and "PYTHONHASHSEED" not in os.environ:
-        environment = {**os.environ, "PYTHONHASHSEED": HASH_SEED}
-        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)

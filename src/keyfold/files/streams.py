@@ -32,6 +32,7 @@ COMPRESSIONS = {
         ".zst",
         rb"\(\xb5/\xfd|[P-_]\*M\x18",
         "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+        "ZstdDecompressor",
     ),
 }
 

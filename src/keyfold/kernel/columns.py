@@ -76,22 +76,24 @@ class Numbers:
 
     def mantissas(self) -> list[int | None]:
         data, width = self.data[: self.count * self.width], self.width
+        values: list[int | None] = []
         if width == 8:
-            values = data.cast("q").tolist()
+            values += data.cast("q")
         else:
             starts = range(0, len(data), width)
-            values = [int.from_bytes(data[n : n + width], "little", signed=True) for n in starts]
+            values += [int.from_bytes(data[n : n + width], "little", signed=True) for n in starts]
         flags = f"{int.from_bytes(self.validity, 'little'):0{self.count}b}"
         if "0" not in flags:
-            return list(values)
+            return values
         return [
             v if flag == "1" else None for v, flag in zip(values, reversed(flags), strict=False)
         ]
 
     def tolist(self) -> list[Number | None]:
+        mantissas: list[Any] = self.mantissas()
         if not self.scale:
-            return list(self.mantissas())
-        return [None if m is None else EXACT.scaleb(m, -self.scale) for m in self.mantissas()]
+            return mantissas
+        return [None if m is None else EXACT.scaleb(m, -self.scale) for m in mantissas]
 
     def take(self, rows: Sequence[int]) -> Numbers:
         mantissas = self.mantissas()

@@ -10,8 +10,6 @@ from typing import Any
 from keyfold.frozen import frozen
 from keyfold.plan.steps import Function, identity
 
-HASH_SEED = "0"  # The PYTHONHASHSEED of PySpark's workers, and of ours.
-
 
 def portable_hash(x: Any) -> int:
     """Hash a key as PySpark's workers do, whatever this process's own seed for text."""

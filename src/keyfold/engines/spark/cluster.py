@@ -21,8 +21,7 @@ from keyfold.engines.threads import running
 from keyfold.engines.tracebacks import TaskTraceback
 from keyfold.errors import KeyfoldError, import_extra
 from keyfold.files.urls import redacted
-from keyfold.machine import parse_size
-from keyfold.plan.partitioners import HASH_SEED
+from keyfold.machine import HASH_SEED, parse_size
 
 SparkRdd = Any
 _T = TypeVar("_T")

@@ -22,7 +22,6 @@ from keyfold.tables.reading.rows import FIRST_ROWS, Cutter
 from keyfold.tables.reading.selectors import Selector
 
 _FEW_ROWS = 20  # Most questions are settled by then.
-_VERSION = r"[0-9]+\.([1-9][0-9]*)"
 _LARGEST_BATCH = 1 << 15  # Bytes.
 
 
@@ -59,12 +58,8 @@ class Column(NamedTuple):
         return Contents(kind, len(kinds) <= 1 and len(units) <= 1, min(units, default=""))
 
     def is_padded(self) -> bool:
-        """Say whether zeros tell codes apart: those of 007, or of a version 1.10 beside 1.9."""
-        values = list(islice(self._present(), FIRST_ROWS))
-        fractions = [found[1] for text in values if (found := re.fullmatch(_VERSION, text))]
-        shortest = min(map(len, fractions), default=0)
-        has_versions = any(each.endswith("0") and len(each) > shortest for each in fractions)
-        return has_versions or any(re.match("0[0-9]", text) for text in values)
+        """Say whether zeros tell codes apart, as in 007."""
+        return any(re.match("0[0-9]", text) for text in islice(self._present(), FIRST_ROWS))
 
     def starts_with_date(self) -> bool:
         return any(date_patterns(self.first_value() or ""))

@@ -17,8 +17,8 @@ from keyfold.engines.local.rdds.folders import make_folder
 from keyfold.engines.tracebacks import Failure
 from keyfold.errors import KeyfoldError
 from keyfold.files.output import writing
+from keyfold.machine import HASH_SEED
 from keyfold.plan.captured import dumps
-from keyfold.plan.partitioners import HASH_SEED
 
 _RELAY_SECONDS = 0.1
 _RELAY_BYTES = 1 << 20
