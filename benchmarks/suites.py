@@ -1,12 +1,12 @@
 """Every job that is measured. A new shape is a line here, and perhaps a dataset."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
 from benchmarks import datasets as d
-from benchmarks.dataset import Dataset
 from benchmarks.job import Job, Program, count, stats, top, words
 
 
@@ -15,6 +15,7 @@ class Suite(NamedTuple):
     jobs: tuple[Job, ...]
 
 
+_SIZES = ("10KB", "20MB", "1GB")
 _USUAL = "max min mean"
 
 TEMPS = stats("temps", d.TEMPS, agg=_USUAL)
@@ -111,23 +112,29 @@ _PROGRAMS = (
 )
 
 
-def _mrjob(name: str, data: Dataset, script: str) -> Job:
+def _quoted_and_rounded_down(table: pl.DataFrame) -> pl.DataFrame:
+    mean = pl.nth(1).cast(pl.Float64).floor().cast(pl.Int64).cast(pl.String)
+    return table.select(pl.format('"{}"', pl.nth(0)), mean)
+
+
+def _as_mrjob(job: Job, name: str, as_printed: Callable[[pl.DataFrame], pl.DataFrame]) -> Job:
     # mrjob prints its reducers' outputs in any order.
-    data = replace(data, filename=f"20m-{data.filename}", most_rows=20_000_000)
-    return Job(name, data, None, {}, program=Program(script, ordered=False, written_for="mrjob"))
+    script = f"{name.replace('-', '_')}.py"
+    program = Program(script, ordered=False, written_for="mrjob", as_printed=as_printed)
+    return replace(job, name=name, program=program)
 
 
 _MAPREDUCE = (
-    _mrjob("mr-top-per-month", d.WEATHER, "mr_top_per_month.py"),
-    _mrjob("mr-mean-clicks", d.CLICKS, "mr_mean_clicks.py"),
+    _as_mrjob(TOP, "mr-top-per-month", _ranks_side_by_side),
+    _as_mrjob(CLICKS, "mr-mean-clicks", _quoted_and_rounded_down),
 )
 
 _CLUSTER = tuple(replace(job, name=f"cluster-{job.name}") for job in (TEMPS, WORDS))
 
 SUITES = {
     "main": Suite(("2GB",), (TEMPS, STATIONS, TOP, WORDS, CLICKS, ELEVEN_LINES)),
-    "shapes": Suite(("10KB", "20MB", "1GB"), _SHAPES),
-    "programs": Suite(("500MB",), _PROGRAMS),
-    "mapreduce": Suite(("1GB",), _MAPREDUCE),  # The inputs end sooner, at 20 million rows.
+    "shapes": Suite(_SIZES, _SHAPES),
+    "programs": Suite(_SIZES, _PROGRAMS),
+    "mapreduce": Suite(_SIZES, _MAPREDUCE),
     "cluster": Suite(("2GB",), _CLUSTER),  # Raced by benchmarks/cluster.py.
 }
