@@ -58,6 +58,15 @@ def test_numbers_of_every_width_are_merged_exactly(same, write):
     assert len(same("stats v.tsv --agg sum,min,max,count,distinct,median", split=600).rows) == 3
 
 
+@pytest.mark.parametrize("odd", ["0.125", "9" * 20, "1e-45"])
+def test_bunches_and_distinct_tops_are_merged(same, write, odd):
+    rng = random.Random(3)
+    rows = [f"k{min(n % 9, 3)}\t{rng.randrange(10**5)}\n" for n in range(15_000)]
+    write("v.tsv", "".join([*rows, f"k0\t{odd}\nnone\tNA\n"]))
+    assert len(same("stats v.tsv --agg p0,median,p99", split="70KB").rows) == 5
+    assert len(same("top v.tsv -n 700 --distinct --rows", split="70KB").rows) == 2800
+
+
 def test_the_function_runs_the_kernel_on_splits(master, write, capfd):
     path, conf = write("w.tsv", weather(40_000)), {"keyfold.splitSize": "400KB"}
     result = keyfold.count(path, by="day:year", master=master, conf=conf, explain=True)
