@@ -1,7 +1,7 @@
 """Frozen dataclasses that are quick to define.
 
 `dataclass(frozen=True)` compiles six methods for each class, which came to a tenth of a command's
-start-up. Here only `__init__` is compiled, and it is mypy that refuses a change to a field.
+start-up. Here only `__init__` is compiled, and it is mypy that refuses an assignment to a field.
 """
 
 from collections.abc import Callable

@@ -9,6 +9,7 @@ from random import Random
 import pytest
 from kernel_harness import PROCESSORS, merged, seeds
 
+import keyfold
 from keyfold.engines.database import Database
 from keyfold.engines.local import tuner
 from keyfold.engines.local.fold import run_fold
@@ -25,7 +26,7 @@ from keyfold.expr.numbers import EXACT, NumberSpelling, number
 from keyfold.files import blocks
 from keyfold.files.blocks import Split
 from keyfold.files.sources import Source, find_sources
-from keyfold.kernel import kernel, storage
+from keyfold.kernel import cutting, kernel, storage
 from keyfold.kernel.columns import columns_of
 from keyfold.plan.fold import FoldPlan, Partial, Scan
 
@@ -154,3 +155,11 @@ def test_stray_rows_are_merged_with_the_rest(keys):
     assert ("ANTI JOIN" in store.merged(0).sql) == (keys > 1)
     assert len(found) == keys + 1
     assert merged(grouping, found) == merged(grouping, most + strays + strays[:1])
+
+
+def test_threads_that_start_to_cut_together_share_the_code(tmp_path):
+    for name in "abcd":
+        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(b'"a\nb",1\n' * 200_000))
+    for _ in range(5):
+        cutting._compiled.cache_clear()
+        assert list(keyfold.stats(tmp_path, agg="sum", threads=4)) == [("a\nb", 800_000)]

@@ -28,3 +28,10 @@ def test_every_member_counts(kind, tmp_path):
 def test_xz_members_may_be_padded(tmp_path):
     member = import_module("lzma").compress(b"a,1\n")
     assert read(tmp_path / "f", "xz", [member, bytes(4), member, bytes(8)]) == b"a,1\n" * 2
+
+
+def test_zstd_may_have_a_long_window(tmp_path):
+    zstd = import_module(COMPRESSIONS["zstd"].module)
+    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    members = [compressor.compress(b"a,1\n"), compressor.flush()]
+    assert read(tmp_path / "f", "zstd", members) == b"a,1\n"

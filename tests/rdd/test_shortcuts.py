@@ -9,7 +9,7 @@ import pytest
 
 from keyfold.engines.local.rdds import dispatch
 from keyfold.plan import captured
-from keyfold.plan.columns import Zipped, take
+from keyfold.plan.lazy_rows import Zipped, take
 from keyfold.plan.ordering import sorted_by
 
 Point = namedtuple("Point", "x y")
@@ -73,3 +73,9 @@ def test_slow_rows_go_to_workers(make_context, monkeypatch):
     rdd = sc.range(9000).map(lambda n: n or time.sleep(0.2) or 0)
     assert rdd.collect() == list(range(9000))
     assert sc._engine._dispatcher._pool
+
+
+def test_rows_that_may_multiply_are_not_sorted_in_one_task(make_context):
+    counts = make_context().parallelize([("a", 2), ("b", 3)], 2).reduceByKey(max)
+    assert counts.map(lambda pair: pair[1])._is_small_shuffle()
+    assert not counts.flatMap(lambda pair: [pair[0]] * pair[1])._is_small_shuffle()

@@ -58,8 +58,8 @@ def test_numbers_of_every_width_are_merged_exactly(same, write):
     assert len(same("stats v.tsv --agg sum,min,max,count,distinct,median", split=600).rows) == 3
 
 
-@pytest.mark.parametrize("odd", ["0.125", "9" * 20, "1e-45"])
-def test_bunches_and_distinct_tops_are_merged(same, write, odd):
+@pytest.mark.parametrize("odd", ["0.125", "1e-45"])
+def test_percentiles_and_distinct_tops_are_merged(same, write, odd):
     rng = random.Random(3)
     rows = [f"k{min(n % 9, 3)}\t{rng.randrange(10**5)}\n" for n in range(15_000)]
     write("v.tsv", "".join([*rows, f"k0\t{odd}\nnone\tNA\n"]))

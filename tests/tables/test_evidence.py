@@ -256,3 +256,17 @@ def test_the_result_outlives_standard_error(run_process, is_closed):
     outcome = run_process(SUM, b"k,v\na,1\n", **options)
     os.close(writer)
     assert outcome.table == [["k", "sum"], ["a", "1"]]
+
+
+def test_a_lone_header_among_many_files_earns_a_warning(run, write):
+    for name in "abc":
+        write(f"{name}.csv", "x,1\ny,2\n")
+    write("odd.csv", "Oslo,error\nx,1\ny,2\n")
+    assert "odd.csv: its first row is taken" in run("stats a.csv b.csv odd.csv c.csv -q").err
+    assert not run("stats odd.csv a.csv b.csv c.csv -q").err
+
+
+def test_a_list_of_keys_may_start_with_a_part(run):
+    text = "d,k\n2020-01-02,ab\n2020-01-03,ab\n"
+    assert run("count --by d:month,k", text).rows == ["2020-01|ab|2"]
+    assert run("count --by k:1-1,d:year", text).rows == ["a|2020|2"]

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -27,6 +28,11 @@ class _LazyGroup(click.Group):
             return None
         command: click.Command = getattr(import_module(f"keyfold.cli.{cmd_name}"), cmd_name)
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        with suppress(BrokenPipeError):  # Click would make that a failure.
+            return super().invoke(ctx)
+        return None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -62,11 +68,6 @@ def execute(arguments: Sequence[str]) -> int:
         return _end(1, "keyfold: out of memory; a lower --memory makes the job spill sooner")
     except (click.Abort, KeyboardInterrupt):
         return _end(130)
-    except BrokenPipeError:
-        pass
-    except SystemExit as ending:
-        if not isinstance(ending.__context__, BrokenPipeError):  # Click makes that a failure.
-            raise
     return _end(0)
 
 

@@ -1,4 +1,4 @@
-"""`keyfold run`: a PySpark program, on the embedded engine."""
+"""`keyfold run`: a PySpark or mrjob program."""
 
 import os
 import runpy

@@ -29,7 +29,7 @@ def stats(**options: Any) -> None:
     """Print the max, min, mean and count of each key.
 
     With two columns, the first is the key and the second the value. Memory grows with the number
-    of keys; for percentiles and distinct, with the number of distinct values of each.
+    of keys; for percentiles and distinct, also with the values of each.
 
     \b
     Examples:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import tempfile
 import threading
@@ -24,7 +25,9 @@ _LEAST_MEMORY_PER_THREAD = 75 << 20  # With less, DuckDB's sorts run out rather 
 
 
 class Database:
-    def __init__(self, memory: int, threads: int) -> None:
+    def __init__(self, memory: int, threads: int, reserve: int = 0) -> None:
+        """`reserve` is more memory, for a query that would otherwise fail."""
+        self._reserve = reserve
         self.memory = memory
         self._threads = max(1, min(threads, memory // _LEAST_MEMORY_PER_THREAD))
         self._lock = threading.RLock()
@@ -35,7 +38,7 @@ class Database:
         """A place for files that last no longer than the database."""
         with writing("a temporary folder"):
             folder = tempfile.mkdtemp(prefix="keyfold-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        weakref.finalize(self, _remove, folder, os.getpid())
         return folder
 
     def connect(self) -> DuckDBPyConnection:
@@ -51,6 +54,8 @@ class Database:
                         "threads": self._threads,
                         "temp_directory": self.folder,
                         "autoinstall_known_extensions": False,
+                        # It turns ranking into an aggregate that cannot spill.
+                        "disabled_optimizers": "top_n_window_elimination",
                     }
                 )
                 self._connection.execute("SET enable_progress_bar = false")
@@ -68,16 +73,29 @@ class Database:
 
             try:
                 with self._lock:
-                    results.append(action(self.connect()))
+                    results.append(self._with_reserve(action))
             except duckdb.OutOfMemoryException as error:
-                raise KeyfoldError(
-                    f"the job needs more than its --memory, or more room in {self.folder}"
-                ) from error
+                is_disk = "max_temp_directory_size" in str(error)
+                lacking = f"room in {os.path.dirname(self.folder)}" if is_disk else "--memory"
+                raise KeyfoldError(f"the job needs more {lacking}") from error
             except duckdb.IOException as error:
                 raise KeyfoldError(f"cannot write: {str(error).splitlines()[0]}") from error
 
         run_all([attempt], self.interrupt)
         return results[0]
+
+    def _with_reserve(self, action: Callable[[DuckDBPyConnection], _T]) -> _T:
+        import duckdb
+
+        connection = self.connect()
+        try:
+            return action(connection)
+        except duckdb.OutOfMemoryException:
+            if not self._reserve:
+                raise
+        connection.execute(f"SET threads = 1; SET memory_limit = '{self.memory + self._reserve}B'")
+        self._reserve = 0
+        return action(connection)
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         return self.run(lambda connection: connection.execute(sql).fetchall())
@@ -93,3 +111,8 @@ class Database:
         """Run a statement that reads some columns as the table `batch`."""
         self.lend("batch", columns)
         self.run(lambda connection: connection.execute(statement).unregister("batch"))
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child has a copy of the database, but not of its files.
+        shutil.rmtree(folder, ignore_errors=True)

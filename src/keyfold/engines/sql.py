@@ -16,6 +16,10 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""').replace("\0", "\ufffd") + '"'
 
 
+def adding_to(table: str, rows: str, is_new: bool) -> str:
+    return f"CREATE TABLE {table} AS {rows}" if is_new else f"INSERT INTO {table} {rows}"
+
+
 def same_keys(keys: Sequence[str], one: str, other: str) -> str:
     return " AND ".join(f"{one}.{key} IS NOT DISTINCT FROM {other}.{key}" for key in keys) or "true"
 

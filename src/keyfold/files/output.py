@@ -43,7 +43,9 @@ def send(draft: str, stream: BinaryIO) -> None:
             lines = (line.decode(errors="backslashreplace") for line in file)
             stream.writelines(printable(line, keep="\t\n").encode() for line in lines)
         else:
-            shutil.copyfileobj(file, stream, 1 << 20)
+            while chunk := file.read(1 << 20):
+                while chunk:  # An unbuffered stream may take only a part.
+                    chunk = chunk[stream.write(chunk) or len(chunk) :]
     stream.flush()
 
 

@@ -5,6 +5,7 @@ import io
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, BinaryIO, Self
 
@@ -14,6 +15,7 @@ from keyfold.files.sources import Source, reading
 from keyfold.frozen import frozen
 
 _STORED_AT_ONCE = 1 << 16
+_LONGEST_WINDOW_BITS = 31
 
 
 @frozen
@@ -111,7 +113,10 @@ class Stream:
 def _decompressed(stored: BinaryIO, kind: Compression) -> BinaryIO:
     module = import_module(kind.module)
     if kind.decompressor:
-        return io.BufferedReader(_Members(stored, getattr(module, kind.decompressor)))
+        start = getattr(module, kind.decompressor)
+        if parameters := getattr(module, "DecompressionParameter", None):  # As for zstd --long.
+            start = partial(start, options={parameters.window_log_max: _LONGEST_WINDOW_BITS})
+        return io.BufferedReader(_Members(stored, start))
     return module.open(stored)  # type: ignore[no-any-return]
 
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from keyfold.frozen import frozen
+from keyfold.kernel.arena import allocate
 from keyfold.kernel.exact import Exact, highest, lowest
-from keyfold.kernel.frame import Frame, Staged, words
-from keyfold.kernel.pool import allocate
+from keyfold.kernel.frame import Frame, Struct, words
+from keyfold.kernel.items import Staging
 from keyfold.kernel.sorting import Ordering
 from keyfold.kernel.staged import Code, Value
-from keyfold.kernel.staging import Staging
 
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 64, 1 << 14  # Bytes of values.
-_SMALLEST_BUNCH, _LARGEST_BUNCH = 64, 1024
+_SMALLEST_BUNCH, _LARGEST_BUNCH = 64, 256
 
 
 class _Chain(ctypes.Structure):
@@ -49,8 +49,8 @@ class NativeBunches:
     def clear(self, home: Value) -> None:
         """A new entry is all zeros, which is an empty chain."""
 
-    def add(self, frame: Staged, home: Value, item: Value) -> None:
-        code, chain, done = home.code, Staged(_Chain, home), home.code.label()
+    def add(self, frame: Struct, home: Value, item: Value) -> None:
+        code, chain, done = home.code, Struct(_Chain, home), home.code.label()
         with code.when(chain.cursor.value == chain.stop.value, rarely=True):
             extend = code.module.function(f"extend{self._name}", 2, self._write_extend)
             code.jump_if(code.call(extend, frame.address, home) == 0, done)
@@ -61,7 +61,7 @@ class NativeBunches:
 
     def gather(self, home: Value, start: Value) -> Value:
         """Move the values to an address, nearly in order, and give their end."""
-        code, chain = home.code, Staged(_Chain, home)
+        code, chain = home.code, Struct(_Chain, home)
         end = code.variable(start)
         with code.loop() as done:
             code.jump_if(chain.start.value == 0, done)
@@ -76,7 +76,7 @@ class NativeBunches:
     @contextmanager
     def each(self, home: Value) -> Iterator[list[Exact | Bunch]]:
         """Loop over the bunches of values that have been gathered."""
-        code, chain = home.code, Staged(_Chain, home)
+        code, chain = home.code, Struct(_Chain, home)
         step = self._bunch_size(chain) * self._width
         with code.range(chain.start.value, chain.stop.value, step) as start:
             stop = (start + step).min(chain.stop.value)
@@ -93,16 +93,16 @@ class NativeBunches:
             size = Exact.whole((stop - start) // self._width, _LARGEST_BUNCH)
             yield [*ends, size, Bunch(ends[0], ends[1], size)]
 
-    def _bunch_size(self, chain: Staged) -> Value:
+    def _bunch_size(self, chain: Struct) -> Value:
         """A search looks at each bunch, and into a few. A square root evens out the two costs."""
         count = (chain.stop.value - chain.start.value) // self._width
         root = 1 << (65 - count.leading_zeros()) // 2
         return root.max(_SMALLEST_BUNCH).min(_LARGEST_BUNCH)
 
     def _write_extend(self, code: Code, address: Value, home: Value) -> Value:
-        chain = Staged(_Chain, home)
+        chain = Struct(_Chain, home)
         size = (2 * (chain.stop.value - chain.start.value)).max(_SMALLEST_CHUNK).min(_LARGEST_CHUNK)
-        start = allocate(Staged(Frame, address), size + _LINK_SIZE)
+        start = allocate(Struct(Frame, address), size + _LINK_SIZE)
         (start + size).copy_from(home, _LINK_SIZE)
         chain.start.value = chain.cursor.value = start
         chain.stop.value = start + size

@@ -20,8 +20,18 @@ def width_for(bound: int) -> int:
     return max(24, bound.bit_length() // 8 + 1)
 
 
+class _Viewing:
+    """A view of memory cannot be pickled, so it travels as bytes."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {n: bytes(v) if isinstance(v, memoryview) else v for n, v in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({n: memoryview(v) if type(v) is bytes else v for n, v in state.items()})
+
+
 @frozen
-class Texts:
+class Texts(_Viewing):
     count: int
     data: memoryview
     offsets: memoryview
@@ -47,7 +57,7 @@ class Texts:
 
 
 @frozen
-class Numbers:
+class Numbers(_Viewing):
     """Each number is its mantissa divided by ten to the `scale`."""
 
     count: int
@@ -101,7 +111,7 @@ class Numbers:
 
 
 @frozen
-class Lists:
+class Lists(_Viewing):
     """Lists of numbers, none of which is missing."""
 
     count: int

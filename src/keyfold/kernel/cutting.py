@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Callable
 from functools import cache, partial
 
 from keyfold.expr.framing import Rows
@@ -12,19 +14,21 @@ from keyfold.kernel.memory import address_in
 from keyfold.kernel.staged import Code, Module, Value
 from keyfold.kernel.vectors import CHUNK, Bytes, low_bits
 
+_compiling = threading.Lock()
+
 
 def whole_rows(rows: Rows, block: Block, processor: Processor) -> int:
     """Do as `Rows.complete` does, for a block that ends with a line end."""
-    return _compiled(rows, processor).function("cut", 2)(
-        address_in(block), block.stop - block.start
-    )
+    with _compiling:
+        cut = _compiled(rows, processor)
+    return cut(address_in(block), block.stop - block.start)
 
 
 @cache
-def _compiled(rows: Rows, processor: Processor) -> MachineCode:
+def _compiled(rows: Rows, processor: Processor) -> Callable[..., int]:
     module = Module(processor.enabled)
     module.function("cut", 2, partial(_write_cut, rows))
-    return MachineCode(str(module.ir), processor)
+    return MachineCode(str(module.ir), processor).function("cut", 2)
 
 
 def _write_cut(rows: Rows, code: Code, data: Value, size: Value) -> Value:

@@ -10,7 +10,7 @@ from keyfold.frozen import frozen
 from keyfold.kernel.bunches import Bunch
 from keyfold.kernel.columns import Column, Lists, Numbers, Texts, all_present, width_for
 from keyfold.kernel.exact import Exact
-from keyfold.kernel.frame import ColumnHeader, Staged
+from keyfold.kernel.frame import ColumnHeader, Struct
 from keyfold.kernel.memory import Region
 from keyfold.kernel.staged import WORD, Code, Value
 from keyfold.kernel.table import NativeTable
@@ -38,7 +38,7 @@ class Exporter:
             self._table.rows(entry) as row,
         ):
             for index, value in enumerate(row):
-                header = Staged(ColumnHeader, headers, index)
+                header = Struct(ColumnHeader, headers, index)
                 if isinstance(value, Text):
                     self._formats.append(None)
                     _write_text(header, value, count.value, writing != 0)
@@ -81,31 +81,31 @@ def _format_of(number: Exact) -> NumberFormat:
     return NumberFormat(number.scale, number.mantissa.bits // 8)
 
 
-def _write_text(header: Staged, text: Text, row: Value, writing: Value) -> None:
+def _write_text(header: Struct, text: Text, row: Value, writing: Value) -> None:
     with row.code.when(writing):
         (header.data.value + header.length.value).copy_from(text.start, text.size)
     _write_offset(header, text.size, row, writing)
 
 
-def _write_bunch(header: Staged, bunch: Bunch, row: Value, writing: Value) -> None:
+def _write_bunch(header: Struct, bunch: Bunch, row: Value, writing: Value) -> None:
     _measure(header, bunch.least.mantissa)
     _measure(header, bunch.greatest.mantissa)
     _write_offset(header, bunch.size.mantissa, row, writing)
 
 
-def _write_offset(header: Staged, size: Value, row: Value, writing: Value) -> None:
+def _write_offset(header: Struct, size: Value, row: Value, writing: Value) -> None:
     header.length.value += size
     with row.code.when(writing):
         (header.extra.value + (row + 1) * WORD).store(header.length.value)
 
 
-def _measure(header: Staged, mantissa: Value) -> None:
+def _measure(header: Struct, mantissa: Value) -> None:
     magnitude = mantissa ^ mantissa.signed_shift(mantissa.bits - 1)
     bits = mantissa.bits - magnitude.leading_zeros().resize(64)
     header.most_bits.value = header.most_bits.value.max(bits)
 
 
-def _write_number(header: Staged, number: Exact, row: Value, writing: Value) -> None:
+def _write_number(header: Struct, number: Exact, row: Value, writing: Value) -> None:
     mantissa = number.mantissa
     _measure(header, mantissa)
     with row.code.when(writing):

@@ -10,12 +10,13 @@ from collections.abc import Callable
 from keyfold.expr.framing import Span
 from keyfold.files.blocks import PADDING, Block
 from keyfold.frozen import frozen
+from keyfold.kernel.arena import STORED_HEADER
 from keyfold.kernel.columns import Column
 from keyfold.kernel.frame import MOST_IN_BATCH, SCRATCH_SIZE, Frame, Request, TableHeader
 from keyfold.kernel.jit import word_function
 from keyfold.kernel.kernel import Kernel
 from keyfold.kernel.memory import HUGE_PAGE, Region, address_in, address_of
-from keyfold.kernel.pool import NO, POOL_ENTRY_SIZE, STORED_HEADER
+from keyfold.kernel.pool import NO, POOL_ENTRY_SIZE
 from keyfold.kernel.row_style import MOST_USUAL_MARKS
 from keyfold.kernel.slots import MOST_COMBINED
 from keyfold.kernel.storage import TableStorage

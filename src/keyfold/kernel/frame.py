@@ -47,7 +47,7 @@ class Frame(ctypes.Structure):
     ]
 
 
-class Staged:
+class Struct:
     """One of these structures as the kernel sees it: each field is a `Cell`."""
 
     def __init__(self, structure: type[ctypes.Structure], address: Value, index: int = 0) -> None:
@@ -58,5 +58,5 @@ class Staged:
         return Cell(self.address + getattr(self._structure, name).offset)
 
 
-def call_back(frame: Staged, request: Request, first: Operand = 0, second: Operand = 0) -> Value:
+def call_back(frame: Struct, request: Request, first: Operand = 0, second: Operand = 0) -> Value:
     return frame.address.code.call_address(frame.callback.value, int(request), first, second)

@@ -8,7 +8,7 @@ from functools import cache, reduce
 from itertools import starmap, zip_longest
 from operator import add
 
-from keyfold.kernel.frame import Staged
+from keyfold.kernel.frame import Struct
 from keyfold.kernel.staged import WORD, Code, Operand, Value
 from keyfold.kernel.text import Text
 
@@ -49,7 +49,7 @@ def hash_text(text: Text) -> Value:
 class Entries:
     """A table that does not move while this is in use. An entry is empty if its first word is 0."""
 
-    def __init__(self, header: Staged) -> None:
+    def __init__(self, header: Struct) -> None:
         self._header = header
         self._first = header.entries.value
         self._shift = header.shift.value

@@ -12,7 +12,7 @@ from functools import partial
 from llvmlite import ir
 
 from keyfold.expr.framing import LINE_ENDS, Framing, Lines, Rows
-from keyfold.kernel.frame import BATCH, Frame, Staged
+from keyfold.kernel.frame import BATCH, Frame, Struct
 from keyfold.kernel.masks import Chunks, RowMasks
 from keyfold.kernel.row_style import RowStyle
 from keyfold.kernel.staged import Code, Module, Value, Variable
@@ -46,7 +46,7 @@ def takes_only_ascii(framing: Framing, sample: Sequence[bytes]) -> bool:
     return isinstance(framing, Lines) and all(map(bytes.isascii, sample))
 
 
-def close_block(frame: Staged) -> None:
+def close_block(frame: Struct) -> None:
     """Put line ends on both sides of the block, so that its edges need no code of their own."""
     data, size = frame.data.value, frame.size.value
     (data - 1).store(_LF, 8)
@@ -71,7 +71,7 @@ def _write_index(
     address: Value,
     start: Value,
 ) -> Value:
-    frame = Staged(Frame, address)
+    frame = Struct(Frame, address)
     size, first_start, first_end = frame.size.value, frame.starts.value, frame.ends.value
     starts, ends = code.variable(first_start), code.variable(first_end)
     marks, suspects = code.variable(frame.marks.value), code.variable(frame.suspects.value)

@@ -4,6 +4,7 @@ import ctypes
 import weakref
 from collections.abc import Callable
 from functools import cache, cached_property
+from typing import cast
 
 import llvmlite.binding as llvm
 
@@ -80,8 +81,9 @@ class MachineCode:
         return int(self._engine.get_function_address(name))
 
     def function(self, name: str, arity: int) -> Callable[..., int]:
-        """The function lives only as long as this object does."""
-        return word_function(arity)(self.address(name))  # type: ignore[no-any-return]
+        function = word_function(arity)(self.address(name))
+        function.owner = self  # Or else the code could be freed while it runs.
+        return cast(Callable[..., int], function)
 
 
 def _dispose(engine: llvm.ExecutionEngine, module: llvm.ModuleRef) -> None:

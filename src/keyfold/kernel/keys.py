@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from keyfold.kernel.arena import stored_text
 from keyfold.kernel.exact import Exact, lowest
-from keyfold.kernel.frame import Staged
+from keyfold.kernel.frame import Struct
 from keyfold.kernel.lowering import Record
-from keyfold.kernel.pool import intern, intern_or_give_up, stored_text
+from keyfold.kernel.pool import intern, intern_or_give_up
 from keyfold.kernel.staged import WORD, Value
 from keyfold.kernel.text import Text, TextVariable
 from keyfold.kernel.vectors import CHUNK
@@ -37,7 +38,7 @@ class TextKey:
             text.value = stored_text(address.load() >> 8)
         return text.value
 
-    def adopt(self, frame: Staged, address: Value) -> None:
+    def adopt(self, frame: Struct, address: Value) -> None:
         """Make a key of another thread's table mean the same in this thread's."""
         with address.code.when(address.load(8) == _POOLED, rarely=True):
             address.store(_pooled(intern_or_give_up(frame, stored_text(address.load() >> 8))))
@@ -72,7 +73,7 @@ class NumberKey:
             flipped = flipped << 64 | (address + offset).load().resize(self._bits)
         return self._number.holding(flipped ^ lowest(self._bits), flipped != -1)
 
-    def adopt(self, frame: Staged, address: Value) -> None:
+    def adopt(self, frame: Struct, address: Value) -> None:
         """A number means the same everywhere."""
 
 

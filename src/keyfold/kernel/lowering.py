@@ -16,7 +16,7 @@ from keyfold.expr.framing import decode, is_decoded
 from keyfold.expr.nodes import POSITION, RECORD, SOURCE_NAME, BadRecord, Expr, Operation
 from keyfold.frozen import frozen
 from keyfold.kernel import forms
-from keyfold.kernel.frame import SCRATCH_SIZE, Staged
+from keyfold.kernel.frame import SCRATCH_SIZE, Struct
 from keyfold.kernel.staged import Code, Operand, Unsupported, Value, Variable
 from keyfold.kernel.text import Text
 
@@ -92,7 +92,7 @@ class Cut:
 class Record:
     """The record in hand, while the code for it is written."""
 
-    def __init__(self, frame: Staged, cut: Cut, sample: Sample, scratch: Variable) -> None:
+    def __init__(self, frame: Struct, cut: Cut, sample: Sample, scratch: Variable) -> None:
         self.frame = frame
         self.cut = cut
         self.code: Code = frame.address.code

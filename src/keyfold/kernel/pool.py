@@ -5,40 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from keyfold.frozen import frozen
-from keyfold.kernel.frame import Frame, Request, Staged, TableHeader, call_back
+from keyfold.kernel.arena import (
+    STORED_HEADER,
+    allocate,
+    or_give_up,
+    spare_word,
+    stored_text,
+    write_stored,
+)
+from keyfold.kernel.frame import Frame, Request, Struct, TableHeader, call_back
 from keyfold.kernel.hashing import Entries, hash_text, hash_words
 from keyfold.kernel.lowering import Question, Record
-from keyfold.kernel.staged import WORD, Cell, Code, Operand, Unsupported, Value
+from keyfold.kernel.staged import WORD, Code, Unsupported, Value
 from keyfold.kernel.text import Text
 
-STORED_HEADER = 2 * WORD  # A stored text's size, and a word for its keeper; then its bytes.
 POOL_ENTRY_SIZE = 2 * WORD  # A hash that is never zero, and the address of a stored text.
 NO, YES = 1, 2  # Each question has two bits of a pooled text's spare word.
-
-
-def stored_text(stored: Value) -> Text:
-    start = stored + STORED_HEADER
-    return Text(start, start + stored.load())
-
-
-def spare_word(stored: Value) -> Cell:
-    return Cell(stored + WORD)
-
-
-def write_stored(stored: Value, text: Text) -> None:
-    stored.store(text.size)
-    (stored + STORED_HEADER).copy_from(text.start, text.size)
-
-
-def allocate(frame: Staged, size: Operand) -> Value:
-    """Take zeroed memory from the arena, or return zero from the function if there is none."""
-    code = frame.address.code
-    size = (frame.address.like(size) + (WORD - 1)) & -WORD
-    with code.when(frame.arena.value + size > frame.arena_stop.value, rarely=True):
-        _or_give_up(call_back(frame, Request.ARENA, size))
-    start = frame.arena.value
-    frame.arena.value = start + size
-    return start
 
 
 def intern(record: Record, text: Text) -> Value:
@@ -48,10 +30,10 @@ def intern(record: Record, text: Text) -> Value:
     return stored
 
 
-def intern_or_give_up(frame: Staged, text: Text) -> Value:
+def intern_or_give_up(frame: Struct, text: Text) -> Value:
     """Call the scan's `intern` from another module."""
     stored = text.code.call_address(frame.intern.value, frame.address, text.start, text.stop)
-    _or_give_up(stored)
+    or_give_up(stored)
     return stored
 
 
@@ -104,7 +86,7 @@ def write_pool_absorb(code: Code, header: Value, start: Value, stop: Value, _: V
     """Move packed entries into an empty pool."""
     with code.range(start, stop, POOL_ENTRY_SIZE) as old:
         _find(
-            Staged(TableHeader, header),
+            Struct(TableHeader, header),
             old.load(),
             matches=lambda _: code.constant(0, 1),
             fill=lambda entry: entry.copy_from(old, POOL_ENTRY_SIZE),
@@ -112,23 +94,18 @@ def write_pool_absorb(code: Code, header: Value, start: Value, stop: Value, _: V
 
 
 def _find(
-    header: Staged, digest: Value, matches: Callable[[Value], Value], fill: Callable[[Value], None]
+    header: Struct, digest: Value, matches: Callable[[Value], Value], fill: Callable[[Value], None]
 ) -> Value:
     entries = Entries(header)
     first_choice = entries.first_choice(hash_words([digest]), POOL_ENTRY_SIZE)
     return entries.find(first_choice, POOL_ENTRY_SIZE, matches, fill)
 
 
-def _or_give_up(answer: Value) -> None:
-    with answer.code.when(answer == 0):
-        answer.code.give(0)
-
-
 def _write_intern(code: Code, address: Value, start: Value, stop: Value) -> Value:
-    frame, text = Staged(Frame, address), Text(start, stop)
-    header = Staged(TableHeader, frame.pool.value)
+    frame, text = Struct(Frame, address), Text(start, stop)
+    header = Struct(TableHeader, frame.pool.value)
     with code.when(header.room.value == 0, rarely=True):
-        _or_give_up(call_back(frame, Request.POOL_ROOM, 0, 1))
+        or_give_up(call_back(frame, Request.POOL_ROOM, 0, 1))
     digest = hash_text(text) | 1
 
     def matches(entry: Value) -> Value:

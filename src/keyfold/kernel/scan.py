@@ -18,17 +18,17 @@ from keyfold.kernel.frame import (
     MOST_IN_BATCH,
     Frame,
     Request,
-    Staged,
+    Struct,
     TableHeader,
     call_back,
 )
 from keyfold.kernel.hashing import Entries, write_pack
 from keyfold.kernel.index import close_block, count_line_ends, index_function, takes_only_ascii
+from keyfold.kernel.items import Staging
 from keyfold.kernel.lowering import Cut, Question, Record, Sample
 from keyfold.kernel.pool import POOL_ENTRY_SIZE, write_pool_absorb
 from keyfold.kernel.row_style import RowStyle
 from keyfold.kernel.staged import Code, Module, Value, Variable
-from keyfold.kernel.staging import Staging
 from keyfold.kernel.table import NativeTable
 from keyfold.kernel.text import Text
 from keyfold.kernel.vectors import POSITION_SIZE
@@ -68,7 +68,7 @@ class Program:
 
     def _write_scan(self, code: Code, address: Value) -> Value:
         """Fold a block, and return how much of it is whole records."""
-        frame = Staged(Frame, address)
+        frame = Struct(Frame, address)
         size = frame.size.value
         close_block(frame)
         frame.resume.value = frame.lines.value = 0
@@ -92,11 +92,11 @@ class Program:
             code.jump_if(frame.resume.value >= frame.size.value, done)
         return frame.resume.value.min(size)
 
-    def _header(self, frame: Staged, index: int) -> Staged:
-        return Staged(TableHeader, frame.tables.value, index)
+    def _header(self, frame: Struct, index: int) -> Struct:
+        return Struct(TableHeader, frame.tables.value, index)
 
     def _stage_batch(
-        self, frame: Staged, suspects: _Suspects, staged: Variable, count: Value
+        self, frame: Struct, suspects: _Suspects, staged: Variable, count: Value
     ) -> Value:
         """Stage records from the first that is not yet, and return the end of their items."""
         code = count.code
@@ -145,7 +145,7 @@ class Program:
         self.questions = record.questions
         item.value += self.item_size
 
-    def _combine(self, frame: Staged, stop: Value) -> None:
+    def _combine(self, frame: Struct, stop: Value) -> None:
         code, start = stop.code, frame.staging.value
         frame.combined.value += (stop - start) // self.item_size
         with code.when(stop > start), ExitStack() as around:
@@ -158,7 +158,7 @@ class Program:
 class _Cutter:
     """Finds each row's marks. One look shows whether it has the usual number."""
 
-    def __init__(self, frame: Staged, style: RowStyle | None) -> None:
+    def __init__(self, frame: Struct, style: RowStyle | None) -> None:
         code = self._code = frame.address.code
         self._style = style
         self._next = code.variable(frame.marks.value)
@@ -184,7 +184,7 @@ class _Cutter:
 
 
 class _Suspects:
-    def __init__(self, frame: Staged) -> None:
+    def __init__(self, frame: Struct) -> None:
         self._cursor = frame.address.code.variable(frame.suspects.value)
         self._next = frame.address.code.variable(frame.suspects.value.load(32))
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from keyfold.expr.fold import Merge
 from keyfold.kernel.exact import Exact, bits_for, highest, lowest
+from keyfold.kernel.items import Staging
 from keyfold.kernel.staged import Cell, Value, Variable
-from keyfold.kernel.staging import Staging
 
 # A sum has room for this many values, and tables are emptied before they have taken more.
 MOST_COMBINED = 1 << 34

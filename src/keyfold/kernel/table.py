@@ -10,14 +10,14 @@ from operator import or_
 from keyfold.expr.fold import Grouping
 from keyfold.kernel.bunches import Bunch, NativeBunches
 from keyfold.kernel.exact import Exact
-from keyfold.kernel.frame import Frame, Staged, TableHeader
+from keyfold.kernel.frame import Frame, Struct, TableHeader
 from keyfold.kernel.hashing import Entries, hash_words
+from keyfold.kernel.items import Staging
 from keyfold.kernel.keys import NumberKey, TextKey, make_key
 from keyfold.kernel.lowering import Record
 from keyfold.kernel.slots import NativeSlot
 from keyfold.kernel.sorting import Ordering
 from keyfold.kernel.staged import WORD, Cell, Code, Value, Variable
-from keyfold.kernel.staging import Staging
 from keyfold.kernel.text import Text
 from keyfold.kernel.tops import make_top
 
@@ -56,9 +56,9 @@ class NativeTable:
             self._first_choice = staging.put(entry)
 
     @contextmanager
-    def combining(self, frame: Staged) -> Iterator[Callable[[Value], None]]:
+    def combining(self, frame: Struct) -> Iterator[Callable[[Value], None]]:
         """Surround a loop over the staged items, of which there is at least one."""
-        entries = Entries(Staged(TableHeader, frame.tables.value, self.index))
+        entries = Entries(Struct(TableHeader, frame.tables.value, self.index))
         if first_choice := self._first_choice:
 
             def add(item: Value) -> None:
@@ -84,7 +84,7 @@ class NativeTable:
         If they are another thread's, `adopter` is this thread's frame. Otherwise it is zero, and
         the entries only move.
         """
-        entries, frame = Entries(Staged(TableHeader, header)), Staged(Frame, adopter)
+        entries, frame = Entries(Struct(TableHeader, header)), Struct(Frame, adopter)
         with code.range(start, stop, self.entry_size) as other:
             with code.when(adopter != 0):
                 for key, address in self._keys_at(other):
@@ -127,7 +127,7 @@ class NativeTable:
             entry += key.size
 
     def _add(
-        self, frame: Staged, entry: Value, states: Sequence[Cell | Variable], item: Value
+        self, frame: Struct, entry: Value, states: Sequence[Cell | Variable], item: Value
     ) -> None:
         incoming = [slot.incoming(item) for slot in self._slots]  # Before a store may alias them.
         for slot, state, value in zip(self._slots, states, incoming, strict=True):

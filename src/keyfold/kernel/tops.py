@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from keyfold.expr.fold import Top
+from keyfold.kernel.arena import STORED_HEADER, allocate, spare_word, stored_text, write_stored
 from keyfold.kernel.exact import Exact, lowest
-from keyfold.kernel.frame import Frame, Staged
+from keyfold.kernel.frame import Frame, Struct
+from keyfold.kernel.items import Staging
 from keyfold.kernel.lowering import Record
-from keyfold.kernel.pool import STORED_HEADER, allocate, spare_word, stored_text, write_stored
 from keyfold.kernel.sorting import Ordering
 from keyfold.kernel.staged import WORD, Cell, Code, Value
-from keyfold.kernel.staging import Staging
 from keyfold.kernel.text import Text
 
 _MOST_IN_ENTRY = 6
@@ -41,10 +41,10 @@ class ShortTop:
         for place in self._places(home):
             place.value = lowest(self._bits)
 
-    def add(self, frame: Staged, home: Value, item: Value) -> None:
+    def add(self, frame: Struct, home: Value, item: Value) -> None:
         self._insert(home, self._incoming.load(item))
 
-    def merge(self, frame: Staged, home: Value, other: Value) -> None:
+    def merge(self, frame: Struct, home: Value, other: Value) -> None:
         with home.code.range(other, other + self.size, self._bits // 8) as place:
             self._insert(home, place.load(self._bits))
 
@@ -98,13 +98,13 @@ class LongTop:
         """Only the ranks of missing values are not above this threshold."""
         self._threshold(home).value = (lowest(self._bits) + 1 << self._rank_bits - self._bits) - 1
 
-    def add(self, frame: Staged, home: Value, item: Value) -> None:
+    def add(self, frame: Struct, home: Value, item: Value) -> None:
         code = home.code
         with code.when(self._rank.load(item) > self._threshold(home).value, rarely=True):
             push = code.module.function(f"push{self._name}", 3, self._write_push)
             code.call(push, frame.address, home, item)
 
-    def merge(self, frame: Staged, home: Value, other: Value) -> None:
+    def merge(self, frame: Struct, home: Value, other: Value) -> None:
         with self._nodes(other) as node:
             self._new_node(frame, home).copy_from(node, self._node_size)
 
@@ -150,14 +150,14 @@ class LongTop:
             yield node
 
     def _write_push(self, code: Code, address: Value, home: Value, item: Value) -> None:
-        frame = Staged(Frame, address)
+        frame = Struct(Frame, address)
         node = self._new_node(frame, home)
         node.store(self._rank.load(item))
         if self._label:
             start, stop = (field.load(item) for field in self._label)
             self._keep_label(frame, self._stored(node), Text(start, stop))
 
-    def _keep_label(self, frame: Staged, stored: Cell, label: Text) -> None:
+    def _keep_label(self, frame: Struct, stored: Cell, label: Text) -> None:
         """Reuse a dropped label's room if it suffices, so that rising values leave no garbage."""
         code, has_room = label.code, label.code.label()
         with code.when(stored.value != 0):
@@ -168,7 +168,7 @@ class LongTop:
         code.place(has_room)
         write_stored(stored.value, label)
 
-    def _new_node(self, frame: Staged, home: Value) -> Value:
+    def _new_node(self, frame: Struct, home: Value) -> Value:
         code, count, capacity = home.code, self._count(home), self._capacity(home)
         with code.when(count.value == 2 * self._n):
             self._keep_best(home)

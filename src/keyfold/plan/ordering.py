@@ -4,7 +4,7 @@ from functools import partial
 from operator import eq, itemgetter
 from typing import Any
 
-from keyfold.plan.columns import Column, take
+from keyfold.plan.lazy_rows import Column, take
 
 _WIDEST = 3  # Each place of a key costs a sort, even if the first settles the order.
 

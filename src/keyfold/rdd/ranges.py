@@ -9,7 +9,7 @@ from typing import Any
 
 from keyfold.frozen import frozen
 from keyfold.plan.captured import capture_rows
-from keyfold.plan.columns import Zipped
+from keyfold.plan.lazy_rows import Zipped
 from keyfold.plan.ordering import sorted_by
 from keyfold.plan.partitioners import RangePartitioner
 from keyfold.plan.steps import Function, Rows, identity

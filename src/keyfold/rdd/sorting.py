@@ -17,6 +17,7 @@ from keyfold.rdd.ranges import Ranges, pair_key
 if TYPE_CHECKING:
     from keyfold.rdd.rdd import RDD
 
+_NO_MORE_ROWS = (StepKind.MAP, StepKind.FILTER, StepKind.KEY_BY, StepKind.MAP_VALUES)
 _STAGES = 4  # A sort stores its rows, samples them, shuffles them, and sorts each range.
 
 
@@ -74,7 +75,7 @@ class Sorting(Pairs):
             isinstance(base, Shuffle)
             # The size of a shuffle leaves out the values of its large groups.
             and not isinstance(base.combiner.copy_apart(), GroupByKey | Cogroup)
-            and all(_is_trivial(step.function) for step in steps)
+            and all(step.kind in _NO_MORE_ROWS and _is_trivial(step.function) for step in steps)
             and self.ctx._engine.suits_one_task(base, _STAGES)
         )
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from enum import Enum, auto
+from functools import partial
 from typing import Protocol
 
 from keyfold.engines.sql import Quantity, integer_type
@@ -18,6 +19,7 @@ from keyfold.expr.numbers import presence, squared
 from keyfold.frozen import frozen
 from keyfold.tables.ranks import Neighbours
 from keyfold.tables.results.fields import Field, approximate_field, exact_field, fifteen_digits
+from keyfold.tables.roots import EXACT_IN_DOUBLE, root, root_sql
 
 Keep = Callable[[Expr], Slot]
 
@@ -38,8 +40,16 @@ class Finisher(Protocol):
 
     def around(self, parts: int, whole: int) -> Neighbours: ...
 
-    def in_python(self, function: Callable[..., float], *inputs: Quantity) -> str:
-        """Compute a double or NaN from each key's mantissas, where SQL cannot be exact."""
+    def has_any(self, condition: str) -> bool:
+        """Say whether a condition on the kept slots holds for some key."""
+
+    def named(self, sql: str) -> str: ...
+
+    def double_from(self, function: Callable[..., float], *inputs: Quantity) -> str:
+        """Compute in Python from each key's mantissas, where SQL cannot be exact. NaN is null."""
+
+    def mantissa_from(self, function: Callable[..., int | None], *inputs: Quantity) -> str:
+        """Do likewise, for a whole number of any size."""
 
     def check_digits(self, total: Quantity, count: Quantity) -> None: ...
 
@@ -86,7 +96,7 @@ def _sum(finisher: Finisher, total: Quantity, count: Quantity) -> Field:
 
 def _mean(finisher: Finisher, total: Quantity, count: Quantity) -> Field:
     # While both sides are exact as doubles, one division gives the nearest double to the mean.
-    divisor, most = f"(nullif({count.sql}, 0) * 1e{min(total.scale, 22)})", 1 << 53
+    divisor, most = f"(nullif({count.sql}, 0) * 1e{min(total.scale, 22)})", EXACT_IN_DOUBLE
     mean = f"({total.sql}::DOUBLE / {divisor})"
     if max(total.bound, count.bound * 10**total.scale) > most:
         quotient = f"{total.double()} / nullif({count.sql}, 0)"
@@ -107,19 +117,17 @@ def _stdev(finisher: Finisher, total: Quantity, squares: Quantity, count: Quanti
 
     def deviation(total: int, squares: int, count: int) -> float:
         spread = count * squares * of_squares - total * total * of_total
-        return _root(spread, count * (count - 1) * unit) if count > 1 else math.nan
+        return root(spread, count * (count - 1) * unit) if count > 1 else math.nan
 
-    double = finisher.in_python(deviation, total, squares, count)
+    largest = ((squares.bound + 1) * of_squares + (count.bound + 1) * unit) * (count.bound + 1)
+    if integer_type(largest + (total.bound + 1) ** 2 * of_total) != "BIGNUM":
+        n, sum_ = f"{count.sql}::HUGEINT", f"{total.sql}::HUGEINT"
+        spread = f"({n} * {squares.sql} * {of_squares} - {sum_} * {sum_} * {of_total})"
+        divisor = f"({n} * ({n} - 1) * {unit})"
+        if not finisher.has_any(f"greatest({spread}, {divisor}) > {EXACT_IN_DOUBLE}"):
+            return approximate_field(root_sql(spread, divisor, finisher.named), finisher.decimals)
+    double = finisher.double_from(deviation, total, squares, count)
     return approximate_field(double, finisher.decimals)
-
-
-def _root(numerator: int, denominator: int) -> float:
-    """Give the square root of a fraction, from so many bits that only the last rounding shows."""
-    shift = max(0, (denominator.bit_length() - numerator.bit_length()) // 2 + 96)
-    try:
-        return math.isqrt((numerator << 2 * shift) // denominator) / (1 << shift)
-    except OverflowError:
-        return math.inf
 
 
 def _distinct(finisher: Finisher) -> Field:
@@ -135,14 +143,18 @@ def _percentile(name: str, percent: Decimal) -> Aggregate:
         low, high, share = finisher.around(int(percent.scaleb(digits - 2)), whole)
         bound = 3 * low.bound * whole
         if (kind := integer_type(bound)) == "BIGNUM":
-            rise = f"coalesce({high.double()} * ({share} / {whole}), 0)"
-            near = fifteen_digits(f"{low.double()} * (1 - {share} / {whole}) + {rise}")
-            return approximate_field(near, finisher.decimals)
-        rise = f"coalesce(({high.sql}::{kind} - {low.sql}) * {share}, 0)"
-        between = Quantity(f"({low.sql}::{kind} * {whole} + {rise})", low.scale + digits, bound)
-        return exact_field(between, finisher.decimals)
+            inputs = low, high, Quantity(share, 0, whole)
+            between = finisher.mantissa_from(partial(_between, whole), *inputs)
+        else:
+            rise = f"coalesce(({high.sql}::{kind} - {low.sql}) * {share}, 0)"
+            between = f"({low.sql}::{kind} * {whole} + {rise})"
+        return exact_field(Quantity(between, low.scale + digits, bound), finisher.decimals)
 
     return Aggregate(name, (), finish, Need.ORDER)
+
+
+def _between(whole: int, low: int | None, high: int | None, share: int) -> int | None:
+    return None if low is None else low * (whole - share) + (high or 0) * share
 
 
 AGGREGATES = {

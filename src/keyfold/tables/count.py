@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Unpack
 
+from keyfold.engines.relations import Relation
 from keyfold.engines.sql import Quantity
-from keyfold.engines.store import Relation
 from keyfold.expr.fold import Grouping, Merge, Slot
 from keyfold.expr.nodes import ONE, Expr
 from keyfold.tables.job import Job, start_job

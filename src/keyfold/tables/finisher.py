@@ -3,29 +3,38 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from keyfold.engines.sql import Quantity, same_keys
 from keyfold.engines.store import Store
 from keyfold.errors import KeyfoldError
 from keyfold.expr.numbers import MOST_DIGITS
+from keyfold.kernel.columns import Numbers
+from keyfold.tables.aggregates import Need
 from keyfold.tables.ranks import BunchedRanks, Neighbours, Ranks
 
 _ROWS_AT_ONCE = 1 << 16
 
 
+class _Work(NamedTuple):
+    function: Callable[..., Any]
+    inputs: Sequence[Quantity]
+    gives: Literal["DOUBLE", "BIGNUM"]
+
+
 class KeyRows:
     """The first grouping's rows, which gain columns as the aggregates ask for them."""
 
-    def __init__(self, store: Store, key_count: int) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
         self.main = store.merged(0)
-        self.slots = [c for c in self.main.columns[key_count:] if isinstance(c, Quantity)]
-        self._keys = [f"c{place}" for place in range(key_count)]
-        self._rows = self.main.sql
+        self.slots = self.main.kept
+        self._keys = self.main.keys
         self._ranks: dict[int, Ranks] = {}
         self._distinct: dict[str, str] = {}
-        self._computed = 0
+        self._named: dict[str, str] = {}
+        self._computed: dict[str, _Work] = {}
 
     def finish(self) -> str:
         """Give the query, once the aggregates have asked for all that they need."""
@@ -36,7 +45,17 @@ class KeyRows:
             f"LEFT JOIN ({query}) joined{n} ON {same_keys(self._keys, 'main', f'joined{n}')}"
             for n, (_, query) in enumerate(joined)
         )
-        return f"SELECT {', '.join(columns)} FROM ({self._rows}) main {' '.join(joins)}"
+        rows = f"SELECT {', '.join(columns)} FROM ({self.main.sql}) main {' '.join(joins)}"
+        for name, sql in self._named.items():
+            rows = f"SELECT *, {sql} AS {name} FROM ({rows})"
+        if not self._computed:
+            return rows
+        # Python's answers find their rows by number.
+        numbered = f"SELECT *, row_number() OVER () AS n FROM ({rows})"
+        self.store.database.query(f"CREATE TABLE numbered AS {numbered}")
+        for answer, work in self._computed.items():
+            self._fill(answer, work)
+        return " ".join(["FROM numbered", *(f"JOIN {name}s USING (n)" for name in self._computed)])
 
     def ranks(self, grouping: int) -> Ranks:
         if grouping not in self._ranks:
@@ -57,48 +76,59 @@ class KeyRows:
         return Quantity(f"coalesce({name}, 0)", 0, 1 << 62)
 
     def has_any(self, condition: str) -> bool:
-        return bool(self.store.database.query(f"FROM ({self._rows}) WHERE {condition} LIMIT 1"))
+        return bool(self.store.database.query(f"FROM ({self.main.sql}) WHERE {condition} LIMIT 1"))
 
-    def compute(self, function: Callable[..., float], inputs: Sequence[Quantity]) -> str:
-        """Add a column of doubles that Python works out, and give the SQL that reads it."""
+    def named(self, sql: str) -> str:
+        self._named[name := f"named{len(self._named)}"] = sql
+        return name
+
+    def compute(self, work: _Work) -> str:
+        """Add a column that Python works out, and give the SQL that reads it."""
+        self._computed[answer := f"answer{len(self._computed)}"] = work
+        return answer
+
+    def _fill(self, answer: str, work: _Work) -> None:
         database = self.store.database
-        self._computed += 1
-        if self._computed == 1:  # Answers find their rows by number.
-            database.query(
-                f"CREATE TABLE numbered AS SELECT *, row_number() OVER () AS n FROM ({self._rows})"
-            )
-            self._rows = "FROM numbered"
-        answer = f"answer{self._computed}"
-        database.query(f"CREATE TABLE {answer}s (n BIGINT, {answer} DOUBLE)")
-        select = f"SELECT n, {', '.join(each.sql for each in inputs)} FROM numbered"
-        insert = f"INSERT INTO {answer}s SELECT c0, nullif(c1, 'nan') FROM batch"
+        database.query(f"CREATE TABLE {answer}s (n BIGINT, {answer} {work.gives})")
+        select = f"SELECT n, {', '.join(each.sql for each in work.inputs)} FROM numbered"
         done = 0
         while batch := database.query(f"{select} WHERE n > {done} AND n <= {done + _ROWS_AT_ONCE}"):
             numbers, *columns = zip(*batch, strict=True)
-            answers = map(function, *(map(int, column) for column in columns))
-            database.load(insert, [array("q", numbers), array("d", answers)])
+            # A BIGNUM comes as text.
+            answers = [*map(work.function, *([m and int(m) for m in some] for some in columns))]
+            column = array("d", answers) if work.gives == "DOUBLE" else Numbers.of(answers)
+            database.load(f"INSERT INTO {answer}s FROM batch", [array("q", numbers), column])
             done += len(batch)
-        self._rows += f" JOIN {answer}s USING (n)"
-        return answer
 
 
 class ValueFinisher:
     """The `Finisher` for one value column."""
 
-    def __init__(self, rows: KeyRows, grouping: int, name: str, decimals: int | None) -> None:
+    def __init__(
+        self, rows: KeyRows, groupings: Mapping[Need, int], name: str, decimals: int | None
+    ) -> None:
         self.decimals = decimals
         self._rows = rows
-        self._grouping = grouping
+        self._groupings = groupings
         self._name = name
 
     def distinct(self) -> Quantity:
-        return self._rows.distinct(self._grouping)
+        return self._rows.distinct(self._groupings[Need.DISTINCT])
 
     def around(self, parts: int, whole: int) -> Neighbours:
-        return self._rows.ranks(self._grouping).around(parts, whole)
+        return self._rows.ranks(self._groupings[Need.ORDER]).around(parts, whole)
 
-    def in_python(self, function: Callable[..., float], *inputs: Quantity) -> str:
-        return self._rows.compute(function, inputs)
+    def has_any(self, condition: str) -> bool:
+        return self._rows.has_any(condition)
+
+    def named(self, sql: str) -> str:
+        return self._rows.named(sql)
+
+    def double_from(self, function: Callable[..., float], *inputs: Quantity) -> str:
+        return f"nullif({self._rows.compute(_Work(function, inputs, 'DOUBLE'))}, 'nan')"
+
+    def mantissa_from(self, function: Callable[..., int | None], *inputs: Quantity) -> str:
+        return self._rows.compute(_Work(function, inputs, "BIGNUM"))
 
     def check_digits(self, total: Quantity, count: Quantity) -> None:
         """Values such as 1e300 are approximate anyway, but a sum of exact ones is never rounded."""
@@ -108,7 +138,7 @@ class ValueFinisher:
         # Only an approximate value takes a sum beyond what so many exact ones could reach.
         reach = f"{count.sql} * 1.000001e{MOST_DIGITS}"
         may_be_exact = f"{count.sql} > 1 AND abs({total.double()}) <= {reach}"
-        if self._rows.has_any(f"{digits} > {MOST_DIGITS} AND {may_be_exact}"):
+        if self.has_any(f"{digits} > {MOST_DIGITS} AND {may_be_exact}"):
             raise KeyfoldError(f"a sum of column {self._name} has more than {MOST_DIGITS} digits")
-        if self._rows.has_any(f"isinf({total.double()})"):
+        if self.has_any(f"isinf({total.double()})"):
             raise KeyfoldError(f"a sum of column {self._name} is out of range, past 1e308")

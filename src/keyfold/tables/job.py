@@ -66,7 +66,9 @@ class Job:
     ) -> None:
         self.settings = settings
         self.sources = sources
-        self.database = Database(int(settings.memory * _DATABASE_SHARE), settings.threads)
+        self._for_tables = int(settings.memory * _TABLES_SHARE)  # It is free after the scan.
+        for_database = int(settings.memory * _DATABASE_SHARE)
+        self.database = Database(for_database, settings.threads, reserve=self._for_tables)
         self.notes: list[str] = []
         self._outputs = outputs
         self._progress = progress
@@ -91,9 +93,8 @@ class Job:
         self._sorted_by = [n for name in settings.sort for n in find_columns(self._headings, name)]
         plan = FoldPlan(tuple(scans), rekeys, settings.skip_bad)
         store = Store(plan.groupings, self.database)
-        memory = int(settings.memory * _TABLES_SHARE)
         resources = Resources(
-            settings.threads, memory, bool(settings.rejects), self._progress.reach
+            settings.threads, self._for_tables, bool(settings.rejects), self._progress.reach
         )
         if settings.is_on_spark:
             from keyfold.engines.spark.fold import run_fold_on_spark

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from keyfold.engines.database import Database
-from keyfold.engines.store import Relation
+from keyfold.engines.relations import Relation
 from keyfold.expr.cells import canonical
 from keyfold.expr.nodes import SOURCE_NAME, Type
 from keyfold.frozen import frozen

@@ -61,7 +61,9 @@ def texts(several: Several) -> tuple[str, ...]:
 
 
 def at_least(least: int, name: str, number: Any) -> int | None:
-    if number is not None and (not isinstance(number, int) or not least <= number < 1 << 62):
+    if isinstance(number, int) and number >= 1 << 62:
+        raise UsageError(f"{number} is too large for {name}")
+    if number is not None and (not isinstance(number, int) or number < least):
         raise UsageError(f"{name} takes a whole number from {least} up, not {number!r}")
     return number
 

@@ -8,8 +8,8 @@ from itertools import starmap
 from typing import NamedTuple
 
 from keyfold.engines.database import Database
-from keyfold.engines.sql import Quantity, same_keys, window
-from keyfold.engines.store import Relation, Term, converted
+from keyfold.engines.relations import Relation, Term, converted
+from keyfold.engines.sql import Quantity, adding_to, same_keys, window
 
 _SHORT_LIST = 2000  # For a key with no more values, sorting them all beats choosing among bunches.
 _BYTES_IN_LIST = 50  # For a value and its copies. DuckDB cannot spill the lists that it gathers.
@@ -91,8 +91,7 @@ class BunchedRanks(Ranks):
 
     def query(self) -> str:
         for number, step in enumerate(self._steps()):
-            verb = "INSERT INTO {}" if number else "CREATE TABLE {} AS"
-            self._database.query(f"{verb.format(self._name)} {step}")
+            self._database.query(adding_to(self._name, step, is_new=not number))
         return f"FROM {self._name}"
 
     def _steps(self) -> Iterator[str]:

@@ -21,7 +21,7 @@ def extremes_of(values: Sequence[Expr]) -> list[Slot]:
 
 def with_extremes(groupings: Sequence[Grouping], values: Sequence[Expr]) -> list[Grouping]:
     """Add a grouping for the least and greatest values, unless the first keeps them anyway."""
-    lacking = tuple(dict.fromkeys(s for s in extremes_of(values) if s not in groupings[0].slots))
+    lacking = tuple(slot for slot in extremes_of(values) if slot not in groupings[0].slots)
     return [*groupings, Grouping((), lacking)] if lacking else list(groupings)
 
 

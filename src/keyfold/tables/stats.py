@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from keyfold.expr.fold import Bunches, Grouping, Slot
 from keyfold.expr.nodes import Expr, Type
@@ -18,7 +18,7 @@ from keyfold.tables.reading.kinds import Kind
 from keyfold.tables.reading.request import Reading, Request
 from keyfold.tables.reading.selectors import Selector
 from keyfold.tables.reading.table_file import TableFile
-from keyfold.tables.repetition import pairs_repeat
+from keyfold.tables.repetition import has_few_pairs
 from keyfold.tables.results.fields import Field
 from keyfold.tables.results.headings import Heading, Role
 from keyfold.tables.results.result import Result
@@ -44,18 +44,22 @@ def stats(
         headings = [*key_headings(request.first), *plan.headings()]
         store = job.run(scans, canonical_keys(scans, job.settings), headings)
 
-        rows = KeyRows(store, len(request.first.keys))
+        rows = KeyRows(store)
         keys = key_fields(request.first, rows.main, job.database)
         fields = [*keys, *plan.fields(rows)]
         return job.finish(rows.finish(), fields, [(key, False) for key in keys])
 
 
-class _StatsPlan:
-    """The first grouping has the slots of every value, one value after another.
+class _Extra(NamedTuple):
+    """A grouping for what aggregates need of a value: its bunches, or else (key, value) pairs."""
 
-    An aggregate that needs the values themselves adds a grouping for each value. It counts
-    (key, value) pairs or, if those would be too many and only their order matters, keeps bunches.
-    """
+    value: int
+    serves: set[Need]
+    is_bunched: bool
+
+
+class _StatsPlan:
+    """The first grouping has the slots of every value, one value after another. Extras follow."""
 
     def __init__(self, job: Job, request: Request, aggregates: Sequence[Aggregate]) -> None:
         self._job = job
@@ -65,21 +69,24 @@ class _StatsPlan:
         self._keeps = list(dict.fromkeys(keeps)) or [how_many]
         self._values: list[Expr] = []  # As the first file has them.
         self._needs = {aggregate.need for aggregate in aggregates if aggregate.need}
-        self._are_bunched: list[bool] = []
+        self._extras: list[_Extra] = []
 
     def groupings(self, reading: Reading) -> list[Grouping]:
         keys = reading.key_exprs
         values = [self._value(reading, index) for index in range(len(reading.values))]
         if reading is self._request.first:
             self._values = values
-            self._are_bunched = [self._suits_bunches(reading, value) for value in values]
+            self._extras = [
+                extra
+                for n, value in enumerate(values)
+                for extra in self._extras_for(reading, n, value)
+            ]
         slots = (self._slot(keep, value) for value in values for keep in self._keeps)
         groupings = [Grouping(keys, tuple(slots))]
-        for value, is_bunched in zip(values, self._are_bunched, strict=True):
-            if is_bunched:
-                groupings.append(Grouping(keys, bunches=Bunches(value)))
-            elif self._needs:
-                groupings.append(Grouping((*keys, value), (self._slot(how_many, value),)))
+        for index, _, is_bunched in self._extras:
+            value = values[index]
+            pairs = Grouping((*keys, value), (self._slot(how_many, value),))
+            groupings.append(Grouping(keys, bunches=Bunches(value)) if is_bunched else pairs)
         return sentinels.with_extremes(groupings, [v for v in values if v.type is Type.NUMBER])
 
     def headings(self) -> list[Heading]:
@@ -103,7 +110,9 @@ class _StatsPlan:
             kept = {keep: next(slots) for keep in self._keeps}
             extremes = sentinels.extremes(rows.store, value) if value.type is Type.NUMBER else []
             self._job.notes += sentinels.hints(_subject(name), extremes)
-            finisher = ValueFinisher(rows, 1 + index, name, self._job.settings.round)
+            extras = enumerate(self._extras, 1)
+            serving = {need: n for n, each in extras if each.value == index for need in each.serves}
+            finisher = ValueFinisher(rows, serving, name, self._job.settings.round)
             for aggregate in self._aggregates:
                 fields.append(aggregate.finish(finisher, *(kept[k] for k in aggregate.keeps)))
         return fields
@@ -113,11 +122,15 @@ class _StatsPlan:
         first = self._request.first
         return [first.file.columns.name(value) or value.written for value in first.values]
 
-    def _suits_bunches(self, reading: Reading, value: Expr) -> bool:
-        file = reading.file
-        return self._needs == {Need.ORDER} and not pairs_repeat(
-            file.table.body.data, file.table.cutter.framing, reading.key_exprs, value
-        )
+    def _extras_for(self, reading: Reading, index: int, value: Expr) -> list[_Extra]:
+        table, needs = reading.file.table, self._needs
+        # Bunches never shrink by merging, so a cluster would send every value to its driver.
+        may_bunch = Need.ORDER in needs and not self._job.settings.is_on_spark
+        if may_bunch and not has_few_pairs(
+            table.body.data, table.cutter.framing, reading.key_exprs, value
+        ):
+            return [_Extra(index, {need}, need is Need.ORDER) for need in Need if need in needs]
+        return [_Extra(index, needs, False)] if needs else []
 
     def _value(self, reading: Reading, index: int) -> Expr:
         """Where text will do, the values are numbers only if those of all files are."""

@@ -17,7 +17,7 @@ from keyfold.expr.framing import Runs
 from keyfold.expr.nodes import Expr
 from keyfold.frozen import frozen
 
-_LONGEST_WORD = 1 << 30  # Positions within a block have 32 bits.
+_LONGEST_WORD = 1 << 30  # Positions within a block have 31 bits.
 _JOINERS = "\u200c\u200d"  # Part of the spelling of Persian and Indic words.
 _OUTER_APOSTROPHES = re.compile(r"'(?:(?<![^\s']')|(?![^\s']))")
 _HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"

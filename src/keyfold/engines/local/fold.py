@@ -1,8 +1,7 @@
-"""Run a fold on this machine: threads take blocks, and partial results go to the store."""
+"""Run a fold on this machine: threads take blocks, and partial results go to a sink."""
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from typing import Protocol
 from keyfold.engines.database import Database
 from keyfold.engines.local.block_folder import BlockFolder, Fallback
 from keyfold.engines.local.chain import BrokenChain, Chain
-from keyfold.engines.local.rejects import Rejects
+from keyfold.engines.local.rejects import Rejects, rejects_for
 from keyfold.engines.local.resources import Resources
 from keyfold.engines.local.tuner import Tuner
 from keyfold.engines.threads import POLL, run_all, running, sharing_the_gil
@@ -26,7 +25,7 @@ from keyfold.frozen import frozen
 from keyfold.plan.fold import FoldPlan, Partial
 
 
-class Store(Protocol):
+class Sink(Protocol):
     """Where partial results go, from any thread."""
 
     @property
@@ -45,25 +44,25 @@ class FoldReport:
 
 
 def run_fold(
-    plan: FoldPlan, store: Store, resources: Resources, fallback: Fallback | None = None
+    plan: FoldPlan, sink: Sink, resources: Resources, fallback: Fallback | None = None
 ) -> FoldReport:
     # A pipe cannot be read twice, so a job with one takes no chance of starting again.
     in_order = any(scan.split.source.pipe for scan in plan.scans)
-    job = _Job(plan, store, resources, fallback)
+    job = _Job(plan, sink, resources, fallback)
     try:
         return job.run(in_order=in_order)
     except BrokenChain:
-        store.clear()
+        sink.clear()
         return job.run(in_order=True)
 
 
 class _Job:
     def __init__(
-        self, plan: FoldPlan, store: Store, resources: Resources, fallback: Fallback | None
+        self, plan: FoldPlan, sink: Sink, resources: Resources, fallback: Fallback | None
     ) -> None:
         self._fallback = fallback
         self._plan = plan
-        self._store = store
+        self._sink = sink
         self._resources = resources
         self._python_is_idle = threading.Event()
         sizes: Counter[Fold] = Counter()
@@ -82,7 +81,10 @@ class _Job:
     def run(self, *, in_order: bool) -> FoldReport:
         plan, resources = self._plan, self._resources
         numbers = range(len(plan.scans))
-        rejects = [self._rejects(number) for number in numbers] if plan.skip_bad else []
+        database = self._sink.database
+        rejects = rejects_for(
+            plan, database.folder if database and resources.keep_rejects else None
+        )
         self._chains = [Chain(plan.scans[n], rejects[n] if rejects else None) for n in numbers]
         self._readers = [self._open(number, in_order) for number in numbers]
         self._unstarted, self._unfinished = iter(numbers), set(numbers)
@@ -101,9 +103,9 @@ class _Job:
                 # DuckDB takes as long to load as LLVM to compile, which it does without the GIL.
                 while not self._python_is_idle.wait(POLL):
                     pass
-                if self._store.database:
+                if database:
                     with sharing_the_gil():
-                        self._store.database.connect()
+                        database.connect()
         finally:
             self._close_readers()
         for chain in self._chains:
@@ -114,10 +116,6 @@ class _Job:
         run_all([folder.flush for folder in folders], self._cancel)
         explanation = {fold: str(tuner) for fold, tuner in self._tuners.items()}
         return FoldReport(rejects, explanation, sum(chain.lines for chain in self._chains))
-
-    def _rejects(self, number: int) -> Rejects:
-        database = self._store.database if self._resources.keep_rejects else None
-        return Rejects(os.path.join(database.folder, f"bad{number}") if database else None)
 
     def _open(self, number: int, in_order: bool) -> BlockReader:
         scan = self._plan.scans[number]
@@ -164,12 +162,12 @@ class _Job:
                 return
 
     def _emit(self, partial: Partial) -> None:
-        self._store.add(self._plan.finish_keys(replace(partial, is_final=self._is_over)))
+        self._sink.add(self._plan.finish_keys(replace(partial, is_final=self._is_over)))
 
     def _cancel(self) -> None:
         self._wanted = 0
-        if self._store.database:
-            self._store.database.interrupt()
+        if self._sink.database:
+            self._sink.database.interrupt()
 
 
 def _bring_together(folders: list[BlockFolder]) -> None:

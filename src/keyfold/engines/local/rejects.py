@@ -7,6 +7,7 @@ import shutil
 from typing import BinaryIO
 
 from keyfold.files.output import writing
+from keyfold.plan.fold import FoldPlan
 
 
 class Rejects:
@@ -28,3 +29,9 @@ class Rejects:
             with open(self._spool, "rb") as spool:
                 shutil.copyfileobj(spool, target)
             os.remove(self._spool)
+
+
+def rejects_for(plan: FoldPlan, folder: str | None) -> list[Rejects]:
+    """Give one for each scan, if the plan passes bad rows. A folder is for keeping them."""
+    numbers = range(len(plan.scans) if plan.skip_bad else 0)
+    return [Rejects(folder and os.path.join(folder, f"bad{number}")) for number in numbers]

@@ -10,11 +10,11 @@ from typing import Any
 
 from keyfold.engines.local.chain import BrokenChain, Chain
 from keyfold.engines.local.fold import FoldReport
-from keyfold.engines.local.rejects import Rejects
+from keyfold.engines.local.rejects import Rejects, rejects_for
 from keyfold.engines.local.resources import Resources
 from keyfold.engines.spark.cluster import Cluster, SparkRdd
 from keyfold.engines.spark.hadoop import RawLines, read_raw_lines
-from keyfold.engines.spark.merging import Merger, packed, unpacked
+from keyfold.engines.spark.merging import Merger
 from keyfold.engines.spark.pieces import Piece, PieceFolder, PieceReport, cut_into_pieces
 from keyfold.engines.spark.sizing import share_out, task_size
 from keyfold.engines.store import Store
@@ -22,7 +22,7 @@ from keyfold.errors import KeyfoldError, UsageError
 from keyfold.expr.fold import Fold
 from keyfold.files.hadoop import needs_hadoop
 from keyfold.frozen import frozen
-from keyfold.plan.fold import FoldPlan
+from keyfold.plan.fold import FoldPlan, Partial
 
 _TABLES_SHARE, _DATABASE_SHARE = 0.4, 0.6  # Of a task's memory.
 
@@ -73,12 +73,12 @@ class _Job:
         results = cluster.collect(
             cluster.apply(cluster.exchange(folded, tasks.reducers), tasks.merge)
         )
-        reports = dict(item for item in results if isinstance(item[1], PieceReport))
+        reports = dict(item for item in results if not isinstance(item, Partial))
         in_order = [reports[number] for number in range(len(self._pieces))]
         rejects = self._follow_chains(in_order)
         for item in results:
-            if not isinstance(item[1], PieceReport):
-                self._store.add(unpacked(*item))
+            if isinstance(item, Partial):
+                self._store.add(item)
         return FoldReport(rejects, self._explain(in_order))
 
     def move_to_true_boundaries(self) -> None:
@@ -140,12 +140,9 @@ class _Job:
             yield cluster.apply(rdd, partial(tasks.fold_lines, own, lines), read)
 
     def _follow_chains(self, reports: list[PieceReport]) -> list[Rejects]:
-        plan, folder = self._plan, self._store.database.folder
-        keep = self._resources.keep_rejects
-        rejects = [
-            Rejects(os.path.join(folder, f"bad{number}") if keep else None)
-            for number in range(len(plan.scans) * plan.skip_bad)
-        ]
+        plan = self._plan
+        folder = self._store.database.folder if self._resources.keep_rejects else None
+        rejects = rejects_for(plan, folder)
         first = 0
         for number, (piece, report) in enumerate(zip(self._pieces, reports, strict=True)):
             if number == first:
@@ -211,8 +208,7 @@ class _Tasks:
                 read.add(
                     max(0, (piece.split.stop or piece.split.source.size or 0) - piece.split.start)
                 )
-        for share, part in merger.shares(self.reducers):
-            yield share, packed(part)
+        yield from merger.shares(self.reducers)
 
     def fold_lines(
         self, pieces: Numbered, raw: RawLines, index: int, lines: Iterator[bytes], read: Any
@@ -224,12 +220,12 @@ class _Tasks:
     def merge(self, index: int, pairs: Iterator[tuple[int, Any]]) -> Iterator[Any]:
         merger = self._merger()
         for _, item in pairs:
-            if isinstance(item[1], PieceReport):
-                yield item
+            if isinstance(item, Partial):
+                merger.add(item)
             else:
-                merger.add(unpacked(*item))
+                yield item
         for _, part in merger.shares(1):
-            yield packed(part)
+            yield part
 
     def find_stops(self, index: int, pieces: Iterator[Piece]) -> Iterable[int | None]:
         return map(self.folder.true_stop, pieces)

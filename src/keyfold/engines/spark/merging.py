@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
 
 from keyfold.engines.database import Database
-from keyfold.engines.sql import Quantity
-from keyfold.engines.store import Store, Term
+from keyfold.engines.relations import Term
+from keyfold.engines.store import Store
 from keyfold.expr.fold import Grouping
-from keyfold.expr.nodes import Expr, Type
-from keyfold.kernel.columns import Column, Lists, Numbers, Texts, all_present, width_for
+from keyfold.kernel.columns import Column
 from keyfold.plan.fold import Partial
 
 
@@ -36,9 +33,7 @@ class Merger:
                 " ORDER BY share"
             )
             for (number,) in database.query("SELECT DISTINCT share FROM shares"):
-                for columns in _fetch(
-                    database, grouping, relation.columns, f"shares WHERE share = {number}"
-                ):
+                for columns in _fetch(database, relation.columns, f"shares WHERE share = {number}"):
                     yield number, Partial(index, columns)
 
 
@@ -48,56 +43,7 @@ def _share_of(keys: list[Term], count: int) -> str:
     return f"hash({', '.join(texts)}) % {count}" if texts and count > 1 else "0::BIGINT"
 
 
-def _fetch(
-    database: Database, grouping: Grouping, terms: list[Term], rows: str
-) -> list[list[Column]]:
-    import nanoarrow as arrow
+def _fetch(database: Database, terms: list[Term], rows: str) -> list[list[Column]]:
+    from keyfold.engines.arrow import columns_from
 
-    def fetch(connection: Any) -> list[list[Column]]:
-        select = ", ".join(map(_exported, terms, grouping.columns))
-        stream = connection.sql(f"SELECT {select} FROM {rows}")
-        return [
-            [_column(term, child) for term, child in zip(terms, batch.view().children, strict=True)]
-            for batch in arrow.c_array_stream(stream)
-        ]
-
-    return database.run(fetch)
-
-
-def _exported(term: Term, expr: Expr) -> str:
-    if isinstance(term, str):
-        return term
-    kind = {"BIGINT": "BIGINT", "HUGEINT": "DECIMAL(38, 0)", "BIGNUM": "VARCHAR"}[term.type]
-    return f"{term.sql}::{kind}{'[]' * (expr.type is Type.NUMBERS)}"
-
-
-def _column(term: Term, array: Any) -> Column:
-    count = len(array)
-    flags, *buffers = (memoryview(bytes(buffer)) for buffer in array.buffers)
-    if not isinstance(term, Quantity):
-        return Texts(count, buffers[1], buffers[0])
-    if array.n_children:
-        items = _column(term, array.child(0))
-        assert isinstance(items, Numbers)
-        return Lists(count, items, buffers[0])
-    validity = flags or all_present(count)
-    if term.type != "BIGNUM":
-        return Numbers(count, buffers[0], validity, width_for(term.bound), term.scale, term.bound)
-    digits = Texts(count, buffers[1], buffers[0]).tolist()
-    whole = Numbers.of([int(text or 0) for text in digits])
-    return replace(whole, validity=validity, scale=term.scale)
-
-
-def packed(partial: Partial) -> tuple[int, list[Any]]:
-    """Give a partial result in a form that can be pickled, which a view of memory cannot."""
-    return partial.grouping, [_converted(column, memoryview, bytes) for column in partial.columns]
-
-
-def unpacked(grouping: int, columns: list[Any]) -> Partial:
-    return Partial(grouping, [_converted(column, bytes, memoryview) for column in columns])
-
-
-def _converted(part: Any, old: type, new: type) -> Any:
-    if isinstance(part, Column):
-        return type(part)(*(_converted(field, old, new) for field in vars(part).values()))
-    return new(part) if isinstance(part, old) else part
+    return database.run(lambda connection: columns_from(connection, terms, rows))

@@ -22,7 +22,7 @@ from keyfold.expr.python.values import (
 )
 from keyfold.expr.refusal import Refusal
 from keyfold.frozen import frozen
-from keyfold.plan.columns import Column, Zipped
+from keyfold.plan.lazy_rows import Column, Zipped
 
 OPAQUE: Final = "opaque"  # A part that nothing looks at.
 

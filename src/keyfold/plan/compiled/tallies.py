@@ -15,8 +15,8 @@ from keyfold.expr.refusal import Refusal
 from keyfold.expr.scalars import SUM_UNIT_BITS, float_rank, ranked_float, sum_units, unpacked
 from keyfold.expr.strings import concatenated, text_constant
 from keyfold.frozen import frozen
-from keyfold.plan.columns import Column
 from keyfold.plan.compiled.shapes import Misfit, Shape, build
+from keyfold.plan.lazy_rows import Column
 from keyfold.plan.statistics import StatCounter
 
 Kept = Slot | Top

@@ -19,6 +19,7 @@ from keyfold.tables.reading.column import Column
 from keyfold.tables.reading.conditions import Condition
 from keyfold.tables.reading.evidence import Evidence
 from keyfold.tables.reading.head import HEAD_SIZE, Head
+from keyfold.tables.reading.rows import Row
 from keyfold.tables.reading.selectors import WHOLE_LINE, Selector, reads_cells, spans_in
 from keyfold.tables.reading.table import Table
 from keyfold.tables.reading.table_file import TableFile
@@ -82,7 +83,7 @@ class Request:
         raise KeyfoldError("the files keep changing while they are read")
 
     def _plan_each(self, sources: Sequence[Source], plan: Planner) -> list[Scan]:
-        scans, empty = [], None
+        scans, headers, empty = [], [], None
         for source in sources:
             head = self._head(source)
             for file, fold in self._models:  # noqa: B007  (The one that matches is used below.)
@@ -102,9 +103,21 @@ class Request:
                 self.warnings.setdefault(warning, []).append(source.name)
             if fold:
                 scans.append(_scan(body, fold))
+                headers.append(file.table.layout.header)
+        self._warn_of_lone_header(scans, headers)
         if empty and not self._models and (fold := self._fold_or_refuse(empty, plan)):
             scans.append(_scan(empty.body, fold))
         return scans
+
+    def _warn_of_lone_header(self, scans: list[Scan], headers: list[Row | None]) -> None:
+        """A file that was cut into parts has its header in the first. Elsewhere, one is suspect."""
+        places = [place for place, header in enumerate(headers) if header]
+        if self._settings.header is None and 0 not in places and 2 * len(places) < len(headers):
+            warning = (
+                "its first row is taken for a header, but most files have none; see --no-header"
+            )
+            for place in places:
+                self.warnings.setdefault(warning, []).append(scans[place].split.source.name)
 
     def number(self, reading: Reading, index: int) -> Expr:
         """Read a value column as numbers, which must have the same unit in every file."""

@@ -61,7 +61,8 @@ class Columns:
 
     def select(self, written: str) -> list[Selector]:
         """Read an argument, which may be a list."""
-        is_one = self._named(written) or self._named(written.rpartition(":")[0])
+        base, _, suffix = written.rpartition(":")
+        is_one = self._named(written) or (self._named(base) and "," not in suffix)
         return [self.select_one(piece) for piece in ([written] if is_one else written.split(","))]
 
     def select_one(self, written: str) -> Selector:

@@ -12,11 +12,11 @@ from keyfold.expr.framing import Span
 from keyfold.expr.nodes import Expr
 from keyfold.expr.python.values import TYPES
 from keyfold.files.hadoop import decode
-from keyfold.plan.columns import Column
 from keyfold.plan.compiled.endings import Keying
 from keyfold.plan.compiled.shapes import Misfit, containers_in, leaf_types, take_apart
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.compiled.tallies import Kept
+from keyfold.plan.lazy_rows import Column
 from keyfold.plan.steps import apply_row_steps
 
 

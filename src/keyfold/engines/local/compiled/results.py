@@ -9,9 +9,9 @@ from keyfold.expr.refusal import spelled
 from keyfold.plan import actions, combiners
 from keyfold.plan.actions import Action
 from keyfold.plan.captured import BATCH_ROWS, Captured, capture, capture_rows, end_to_end
-from keyfold.plan.columns import Column, Zipped, take
 from keyfold.plan.compiled.endings import Keying
 from keyfold.plan.compiled.stage import CompiledStage
+from keyfold.plan.lazy_rows import Column, Zipped, take
 from keyfold.plan.nodes import Collection, Shuffle
 
 

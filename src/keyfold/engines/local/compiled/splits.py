@@ -24,11 +24,11 @@ from keyfold.files.blocks import Block, Split
 from keyfold.files.sources import Source
 from keyfold.files.streams import Stream
 from keyfold.frozen import frozen
-from keyfold.plan.columns import Column
 from keyfold.plan.compiled.shapes import Misfit, build, leaf_types
 from keyfold.plan.compiled.stage import CompiledStage
 from keyfold.plan.compiled.tallies import from_words
 from keyfold.plan.fold import FoldPlan, Partial, Scan
+from keyfold.plan.lazy_rows import Column
 
 _BYTES_PER_CELL = 120  # Of a table, with the rows that are made of it.
 _FAIR_TRIAL = 400 << 10  # Declined bytes, before their share is held against the kernel.

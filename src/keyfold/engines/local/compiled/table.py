@@ -8,8 +8,8 @@ from itertools import count
 from typing import Any
 
 from keyfold.expr.fold import Merge, Top
-from keyfold.plan.columns import Column, take
 from keyfold.plan.compiled.tallies import FIRST, Kept
+from keyfold.plan.lazy_rows import Column, take
 
 
 class Table:

@@ -97,12 +97,17 @@ class StagedEngine(ABC, Generic[OwnSurvey]):
 
     @contextmanager
     def _job(self) -> Iterator[None]:
-        shelf = self._shelf
         with self._one_job:
-            yield
-            while shelf.expiring:
-                if (node := shelf.expiring.pop()) in shelf.caches and node not in shelf.checkpoints:
-                    self._drop_cache(node)
+            try:
+                yield
+            finally:
+                self._drop_expiring()
+
+    def _drop_expiring(self) -> None:
+        shelf = self._shelf
+        while shelf.expiring:
+            if (node := shelf.expiring.pop()) in shelf.caches and node not in shelf.checkpoints:
+                self._drop_cache(node)
 
     def _make_ready(self, final: Stage) -> OwnSurvey:
         """Run the stages that one has to wait for."""
