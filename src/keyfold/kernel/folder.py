@@ -12,7 +12,7 @@ from keyfold.files.blocks import PADDING, Block
 from keyfold.frozen import frozen
 from keyfold.kernel.arena import STORED_HEADER
 from keyfold.kernel.columns import Column
-from keyfold.kernel.frame import MOST_IN_BATCH, SCRATCH_SIZE, Frame, Request, TableHeader
+from keyfold.kernel.frame import ENDS_OFFSET, SCRATCH_SIZE, Frame, Request, TableHeader
 from keyfold.kernel.jit import word_function
 from keyfold.kernel.kernel import Kernel
 from keyfold.kernel.memory import HUGE_PAGE, Region, address_in, address_of
@@ -62,8 +62,7 @@ class NativeFolder:
         this = weakref.proxy(self)  # A cycle would hold on to the tables' memory.
         self._callback = word_function(3)(lambda *request: this._answer(*request))
         self._frame.callback = ctypes.cast(self._callback, ctypes.c_void_p).value
-        for name in ("starts", "ends"):
-            self._provide(name, (MOST_IN_BATCH + CHUNK + 2) * POSITION_SIZE)
+        self._provide("starts", 2 * ENDS_OFFSET)
         self._provide("staging", program.most_items * program.item_size)
         self._provide("scratch", SCRATCH_SIZE, PADDING)
 

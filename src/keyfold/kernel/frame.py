@@ -6,10 +6,13 @@ import ctypes
 from enum import IntEnum
 
 from keyfold.kernel.staged import Cell, Operand, Value
+from keyfold.kernel.vectors import CHUNK, POSITION_SIZE
 
 BATCH = 256  # Records are indexed, then parsed, then combined, about this many at a time.
 MOST_IN_BATCH = BATCH + 64
 MOST_ENTRIES = 2048  # That a flow may emit for one record.
+# The records' ends are listed so many bytes after their starts, so that one cursor serves both.
+ENDS_OFFSET = (MOST_IN_BATCH + CHUNK + 2) * POSITION_SIZE
 SCRATCH_SIZE = 1 << 20
 
 
@@ -41,7 +44,7 @@ class ColumnHeader(ctypes.Structure):
 class Frame(ctypes.Structure):
     _fields_ = [
         *words("data size position name name_size"),  # The block.
-        *words("starts ends marks suspects resume"),  # The batch's index.
+        *words("starts marks suspects resume"),  # The batch's index.
         *words("staging scratch declined declined_stop lines combined"),
         *words("arena arena_stop callback tables pool intern"),
     ]

@@ -12,7 +12,7 @@ from functools import partial
 from llvmlite import ir
 
 from keyfold.expr.framing import LINE_ENDS, Framing, Lines, Rows
-from keyfold.kernel.frame import BATCH, Frame, Struct
+from keyfold.kernel.frame import BATCH, ENDS_OFFSET, Frame, Struct
 from keyfold.kernel.masks import Chunks, RowMasks
 from keyfold.kernel.row_style import RowStyle
 from keyfold.kernel.staged import Code, Module, Value, Variable
@@ -72,7 +72,8 @@ def _write_index(
     start: Value,
 ) -> Value:
     frame = Struct(Frame, address)
-    size, first_start, first_end = frame.size.value, frame.starts.value, frame.ends.value
+    size, first_start = frame.size.value, frame.starts.value
+    first_end = first_start + ENDS_OFFSET
     starts, ends = code.variable(first_start), code.variable(first_end)
     marks, suspects = code.variable(frame.marks.value), code.variable(frame.suspects.value)
     most_ends, enough = first_end + BATCH * POSITION_SIZE, size.min(start + _BATCH_BYTES)

@@ -27,7 +27,7 @@ class Region:
     """Pages cost nothing until they are touched, and are freed with the last view of them."""
 
     def __init__(self, size: int, *, dense: bool = True) -> None:
-        is_huge = dense and size >= HUGE_PAGE // 2
+        is_huge = dense and size >= HUGE_PAGE // 4
         try:
             pages = mmap.mmap(-1, size + (-size % HUGE_PAGE if is_huge else 0), **_PRIVATE)
         except OSError as error:

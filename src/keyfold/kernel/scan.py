@@ -14,6 +14,7 @@ from keyfold.kernel.export import Exporter
 from keyfold.kernel.flow import write_flow
 from keyfold.kernel.frame import (
     BATCH,
+    ENDS_OFFSET,
     MOST_ENTRIES,
     MOST_IN_BATCH,
     Frame,
@@ -100,14 +101,15 @@ class Program:
     ) -> Value:
         """Stage records from the first that is not yet, and return the end of their items."""
         code = count.code
-        data, starts, ends = frame.data.value, frame.starts.value, frame.ends.value
+        data, starts = frame.data.value, frame.starts.value
         cutter = _Cutter(frame, self._style)
         item, scratch = code.variable(frame.staging.value), code.variable(frame.scratch.value)
         entries = [Entries(self._header(frame, n)) for n in range(len(self.fold.groupings))]
         is_full = code.label()
-        with code.range(staged.value, count) as index:
+        first, stop = (starts + index * POSITION_SIZE for index in (staged.value, count))
+        with code.range(first, stop, POSITION_SIZE) as place:
             first_item = item.value
-            start, end = ((column + index * POSITION_SIZE).load(32) for column in (starts, ends))
+            start, end = place.load(32), (place + ENDS_OFFSET).load(32)
             record, done = Record(frame, cutter.cut(data, end), self._sample, scratch), code.label()
             suspects.decline_any(record, end)
             name = frame.name.value
@@ -125,12 +127,12 @@ class Program:
 
             code.place(record.declined)
             item.value = first_item
-            for column in (starts, ends):
-                frame.declined_stop.value.store((column + index * POSITION_SIZE).load(32), 32)
+            for offset in (0, ENDS_OFFSET):
+                frame.declined_stop.value.store((place + offset).load(32), 32)
                 frame.declined_stop.value += POSITION_SIZE
             code.place(done)
             if self._emits_several:
-                staged.value = index + 1
+                staged.value = (place - starts) // POSITION_SIZE + 1
                 code.jump_if(item.value - frame.staging.value > BATCH * self.item_size, is_full)
         code.place(is_full)
         return item.value
