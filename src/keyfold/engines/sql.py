@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from keyfold.expr.numbers import MOST_DIGITS
+from keyfold.expr.numbers import EXACT_IN_DOUBLE, MOST_DIGITS
 from keyfold.frozen import frozen
 
 
@@ -58,5 +58,5 @@ class Quantity:
     def double(self) -> str:
         """Give the nearest double. Dividing two that are exact rounds once, as parsing does."""
         parsed = f"({self.sql}::VARCHAR || 'e-{self.scale}')::DOUBLE"
-        is_exact = self.bound <= 1 << 53 and self.scale <= 22
+        is_exact = self.bound <= EXACT_IN_DOUBLE and self.scale <= 22
         return f"({self.sql}::DOUBLE / 1e{self.scale})" if is_exact else parsed

@@ -16,6 +16,7 @@ from keyfold.frozen import frozen
 Number = int | Decimal
 
 MOST_DIGITS = 38
+EXACT_IN_DOUBLE = 1 << 53  # A double holds every whole number up to this.
 EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
 _MISSING = re.compile(r"(?i)(#?n/?a|[-+]?nan|null|\\N|[-‐-―−]+|\*+|)")

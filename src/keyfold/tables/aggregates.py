@@ -15,11 +15,11 @@ from keyfold.engines.sql import Quantity, integer_type
 from keyfold.errors import UsageError
 from keyfold.expr.fold import Merge, Slot
 from keyfold.expr.nodes import Expr
-from keyfold.expr.numbers import presence, squared
+from keyfold.expr.numbers import EXACT_IN_DOUBLE, presence, squared
 from keyfold.frozen import frozen
 from keyfold.tables.ranks import Neighbours
 from keyfold.tables.results.fields import Field, approximate_field, exact_field, fifteen_digits
-from keyfold.tables.roots import EXACT_IN_DOUBLE, root, root_sql
+from keyfold.tables.roots import root, root_sql
 
 Keep = Callable[[Expr], Slot]
 

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable
 
-EXACT_IN_DOUBLE = 1 << 53
-
 Namer = Callable[[str], str]  # Has some SQL computed once, and gives the name of its value.
 
 

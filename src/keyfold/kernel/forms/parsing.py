@@ -7,10 +7,10 @@ from functools import reduce
 from operator import and_
 
 from keyfold.expr import strings as meaning
+from keyfold.expr.numbers import EXACT_IN_DOUBLE
 from keyfold.kernel.exact import Exact, bits_for
 from keyfold.kernel.forms.number_style import Digits
 from keyfold.kernel.forms.numbers import read_mantissa
-from keyfold.kernel.forms.scalars import EXACT_IN_FLOAT
 from keyfold.kernel.lowering import Record, lowers
 from keyfold.kernel.reals import Real
 from keyfold.kernel.staged import Value
@@ -41,7 +41,7 @@ def _parse_float(record: Record, text: Text) -> Real:
     limit, unit = 10 ** (style.whole + style.decimals), int(10**style.decimals)
     digits, negative = _unsigned(text)
     mantissa = read_mantissa(record, digits, style, bits_for(limit))
-    if limit <= EXACT_IN_FLOAT:  # Both are exact, so the quotient is rounded just once.
+    if limit <= EXACT_IN_DOUBLE:  # Both are exact, so the quotient is rounded just once.
         magnitude = Real.nearest(mantissa) / unit
     else:
         magnitude = _long_quotient(record, mantissa, unit)
@@ -75,8 +75,8 @@ def _unsigned(text: Text) -> tuple[Text, Value]:
 
 def _long_quotient(record: Record, mantissa: Value, unit: int) -> Real:
     """Divide with twice the digits of a float, and decline what lies too near a tie."""
-    high = Real.nearest((mantissa >> 53).resize(64)) * EXACT_IN_FLOAT
-    low = Real.nearest((mantissa & EXACT_IN_FLOAT - 1).resize(64))
+    high = Real.nearest((mantissa >> 53).resize(64)) * EXACT_IN_DOUBLE
+    low = Real.nearest((mantissa & EXACT_IN_DOUBLE - 1).resize(64))
     rough = high + low
     quotient = rough / unit
     correction = ((-quotient).function("fma", unit, rough) + (low - (rough - high))) / unit

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from keyfold.expr import scalars as meaning
+from keyfold.expr.numbers import EXACT_IN_DOUBLE
 from keyfold.expr.relations import RELATIONS
 from keyfold.expr.scalars import ARITHMETIC, LARGEST_INT, SUM_UNIT_BITS, WORD_BITS
 from keyfold.kernel.exact import Exact, bits_for, highest
@@ -16,7 +17,6 @@ from keyfold.kernel.text import Text
 
 Scalar = Text | Exact | Real | Value
 
-EXACT_IN_FLOAT = 1 << 53
 _LOW_UNIT_BITS = 62
 
 
@@ -142,7 +142,7 @@ def _rounded(record: Record, value: Real, how: str) -> Exact:
 def _rounded_to(record: Record, value: Real, decimals: int) -> Real:
     unit = float(10**decimals)
     scaled = value * unit
-    record.require(abs(scaled) < EXACT_IN_FLOAT // 4)
+    record.require(abs(scaled) < EXACT_IN_DOUBLE // 4)
     # Rounding the product can bring it onto a half, but never across one.
     whole, error = scaled.function("rint"), value.function("fma", unit, -scaled)
     is_half = abs(scaled - whole) == 0.5
@@ -157,7 +157,7 @@ def _to_float(record: Record, value: Exact) -> Real:
 
 @lowers(meaning.beside_floats)
 def _beside_floats(record: Record, value: Exact) -> Real:
-    return Real.nearest(within(record, value.mantissa, value.limit, EXACT_IN_FLOAT).mantissa)
+    return Real.nearest(within(record, value.mantissa, value.limit, EXACT_IN_DOUBLE).mantissa)
 
 
 @lowers(meaning.ints_are)
